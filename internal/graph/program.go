@@ -1,0 +1,136 @@
+package graph
+
+// Lanes is the number of channels in a plane. Every back end stores a map as
+// planes of [row][column][Lanes] values, so joining maps is joining lists of
+// planes. Lanes past a map's last channel hold zero.
+const Lanes = 8
+
+// Program is a compiled network from an RGB picture to an RGB picture. It is
+// immutable, and may be shared between devices.
+type Program struct {
+	Maps    []Map
+	Input   Input
+	Steps   []Step // in running order; the zoom of their results never falls
+	Output  Output
+	Padding Padding
+}
+
+// MapID indexes Program.Maps.
+type MapID int
+
+// Map is a feature map, written by one step or by the input.
+type Map struct {
+	Channels int
+	Zoom     int // resolution relative to the input map
+}
+
+// Planes is the number of planes that hold the map.
+func (m Map) Planes() int { return (m.Channels + Lanes - 1) / Lanes }
+
+// Input says how a padded picture becomes the first map: with u = Unshuffle,
+// channel c*u² + i*u + j at (x, y) is (picture[c] at (u*x+j, u*y+i) - Mean[c]) * Gain.
+type Input struct {
+	Map       MapID
+	Unshuffle int
+	Mean      [3]float32
+	Gain      float32
+}
+
+// Output says how the last map becomes a picture: with s = Shuffle,
+// picture[c] at (s*x+j, s*y+i) is channel c*s² + i*s + j at (x, y).
+type Output struct {
+	Map     MapID
+	Shuffle int
+}
+
+// Step computes one map.
+type Step struct {
+	Name    string
+	Op      Op
+	Sources []MapID // joined along channels, and read with a halo
+	Extras  []MapID // read only at the pixel being written
+	Result  MapID
+}
+
+// Op is a step's operator. Back ends switch on its type, and answer
+// errors.ErrUnsupported for one that they lack.
+type Op interface {
+	// Footprint says which source pixels a result pixel reads: those within
+	// radius of it, once the sources are enlarged by zoom.
+	Footprint() (radius, zoom int)
+}
+
+// Conv is a convolution with everything that was fused around it:
+//
+//	v = Activation(Bias + Kernel * sources)
+//	result = Gain*v + ExtraGains[0]*extras[0] + ExtraGains[1]*extras[1]
+//
+// With the Gate activation the result is (v + extras[0]) * (sigmoid(v) - 0.5) instead.
+type Conv struct {
+	Kernel
+	// InputLanes[c] is where the kernel's input channel c lies in the joined
+	// sources: plane*Lanes + lane. It rises, with gaps where a map ends mid-plane.
+	InputLanes []int
+	// Upsample doubles the sources by repeating pixels before convolving.
+	Upsample   bool
+	Activation Activation
+	Slopes     []float32 // one per output, for Leaky
+	Gain       float32
+	ExtraGains []float32 // one per extra, at most MaxExtras
+}
+
+// MaxExtras is the most maps that a convolution adds to its result.
+const MaxExtras = 2
+
+// Activation is the nonlinearity in a convolution's epilogue.
+type Activation int
+
+// The GPU kernels use the same numbers.
+const (
+	Linear Activation = iota
+	Leaky             // negative values times Slopes[channel], which may be negative or above 1
+	SiLU
+	Gate
+)
+
+// Footprint implements Op.
+func (c *Conv) Footprint() (radius, zoom int) {
+	if c.Upsample {
+		return c.Size / 2, 2
+	}
+	return c.Size / 2, 1
+}
+
+// SourcePlanes is the number of planes that the convolution reads.
+func (c *Conv) SourcePlanes() int { return c.InputLanes[c.Inputs-1]/Lanes + 1 }
+
+// ResultPlanes is the number of planes that the convolution writes.
+func (c *Conv) ResultPlanes() int { return Map{Channels: c.Outputs}.Planes() }
+
+// Scale is the factor by which the program enlarges a picture.
+func (p *Program) Scale() int {
+	return p.Maps[p.Output.Map].Zoom * p.Output.Shuffle / p.Input.Unshuffle
+}
+
+// FLOPsPerPixel is the cost of one picture pixel by direct convolution.
+func (p *Program) FLOPsPerPixel() float64 {
+	total := 0.0
+	for _, step := range p.Steps {
+		if conv, ok := step.Op.(*Conv); ok {
+			zoom := p.Maps[step.Result].Zoom
+			total += 2 * float64(len(conv.Weights)) * float64(zoom*zoom)
+		}
+	}
+	return total / float64(p.Input.Unshuffle*p.Input.Unshuffle)
+}
+
+// WeightBytes is the host memory that the program's own weights take.
+func (p *Program) WeightBytes() int64 {
+	var total int64
+	for _, step := range p.Steps {
+		if conv, ok := step.Op.(*Conv); ok {
+			total += 4 * int64(len(conv.Weights))
+		}
+	}
+	return total
+}
