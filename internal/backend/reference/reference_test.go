@@ -1,0 +1,14 @@
+package reference_test
+
+import (
+	"testing"
+
+	"upres/internal/backend/conformance"
+	"upres/internal/backend/reference"
+)
+
+func TestConformance(t *testing.T) {
+	subject := conformance.Subject{Backend: reference.Backend{}, Slow: true}
+	conformance.Run(t, subject)
+	conformance.Models(t, subject)
+}

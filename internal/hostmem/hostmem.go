@@ -1,0 +1,37 @@
+// Package hostmem measures the machine's memory, and allocates large blocks outside
+// Go's heap, where they neither raise the collector's target nor linger when freed.
+package hostmem
+
+import (
+	"fmt"
+	"os"
+)
+
+// Alloc returns zeroed memory that starts on a page. Its capacity is whole pages.
+func Alloc(bytes int) ([]byte, error) {
+	page := os.Getpagesize()
+	block, err := reserve((max(bytes, 1) + page - 1) / page * page)
+	if err != nil {
+		return nil, fmt.Errorf("cannot allocate %s of memory: %w", Format(int64(bytes)), err)
+	}
+	return block[:bytes], nil
+}
+
+// Free returns a block from Alloc to the system. A nil block is ignored.
+func Free(block []byte) {
+	if cap(block) == 0 {
+		return
+	}
+	if err := release(block[:cap(block)]); err != nil {
+		panic("hostmem: Free of a block that Alloc did not return: " + err.Error())
+	}
+}
+
+// Format writes a size as the --memory flag reads it, rounded up.
+func Format(bytes int64) string {
+	const mebibyte, gibibyte = 1 << 20, 1 << 30
+	if bytes >= 10*gibibyte {
+		return fmt.Sprintf("%dG", (bytes+gibibyte-1)/gibibyte)
+	}
+	return fmt.Sprintf("%dM", (bytes+mebibyte-1)/mebibyte)
+}

@@ -1,0 +1,60 @@
+package tile
+
+import (
+	"image"
+	"math"
+)
+
+// cut is a frame divided into tiles and bands, with the memory that they need.
+type cut struct {
+	grid          image.Point
+	tiles         []tileCut
+	planePixels   []int // by pool
+	arenaPixels   int
+	scratchPixels int
+}
+
+// tileCut holds rectangles of the output frame.
+type tileCut struct {
+	area  image.Rectangle
+	bands []image.Rectangle
+}
+
+func (p *planner) cut(grid image.Point, bandBytes int64) *cut {
+	c := &cut{grid: grid, planePixels: make([]int, len(p.pools))}
+	fit := func(r regions, pool int) {
+		c.planePixels[pool] = max(c.planePixels[pool], planePixels(p.window(r, pool).Size()))
+	}
+	for _, area := range p.cells(p.spec.Out.Bounds(), grid) {
+		whole := p.traceBand(area)
+		tile := tileCut{area: area, bands: p.cells(area, p.bandGrid(whole, bandBytes))}
+		p.traceTrunk(whole.regions)
+		fit(whole.regions, trunkPool)
+		for _, area := range tile.bands {
+			b := p.traceBand(area)
+			c.scratchPixels = max(c.scratchPixels, b.emit.ScratchPixels())
+			for pool := trunkPool + 1; pool < len(p.pools); pool++ {
+				fit(b.regions, pool)
+			}
+		}
+		c.tiles = append(c.tiles, tile)
+	}
+	for i, pool := range p.pools {
+		c.arenaPixels += pool.planes * c.planePixels[i]
+	}
+	return c
+}
+
+// bandGrid divides a tile into bands of about bandBytes. They are wider than high,
+// since rows are contiguous in memory, but not so thin that halos dominate.
+func (p *planner) bandGrid(whole band, bandBytes int64) image.Point {
+	const aspect = 4
+	tailPixels := 0
+	for pool := trunkPool + 1; pool < len(p.pools); pool++ {
+		tailPixels += p.pools[pool].planes * planePixels(p.window(whole.regions, pool).Size())
+	}
+	count := math.Ceil(float64(workingCost(tailPixels, whole.emit.ScratchPixels(), p.traits)) / float64(max(bandBytes, 1)))
+	size := whole.emit.Area.Size()
+	columns := min(max(math.Round(math.Sqrt(count*float64(size.X)/float64(aspect*size.Y))), 1), count)
+	return image.Pt(min(int(columns), size.X), min(int(math.Ceil(count/columns)), size.Y))
+}
