@@ -15,6 +15,8 @@ type Card struct {
 	Kind Kind
 	// NVIDIA marks the cards that are numbered first, as nvidia-smi numbers them.
 	NVIDIA bool
+	// Index is nvidia-smi's number for the card. Only CUDA sets it.
+	Index int
 	// Bus is the PCI address as 0000:01:00.0, in lower case, or empty if unknown.
 	Bus string
 	// UUID identifies the card across APIs, as 32 lower-case hexadecimal digits.
