@@ -1,0 +1,62 @@
+// Package cpu is the back end that computes on the processor, in fp32.
+// docs/cpu.md explains how it works.
+package cpu
+
+import (
+	"fmt"
+	"runtime"
+
+	"upres/internal/backend"
+	"upres/internal/backend/cpu/kernel"
+	"upres/internal/graph"
+)
+
+// Options configures the back end. Results do not depend on Threads.
+type Options struct {
+	Threads int  // 0 is GOMAXPROCS
+	PlainGo bool // leaves the assembly unused
+}
+
+// New returns the back end. It holds nothing until a program is loaded.
+func New(options Options) backend.Backend { return newDevice(options) }
+
+// Describe names the instruction set and the number of threads.
+func Describe(options Options) string {
+	d := newDevice(options)
+	if d.threads == 1 {
+		return d.kernels.Name + ", 1 thread"
+	}
+	return fmt.Sprintf("%s, %d threads", d.kernels.Name, d.threads)
+}
+
+type device struct {
+	kernels *kernel.Set
+	threads int
+}
+
+func newDevice(options Options) device {
+	d := device{kernels: kernel.Best(), threads: options.Threads}
+	if options.PlainGo {
+		d.kernels = kernel.Plain
+	}
+	if d.threads <= 0 {
+		d.threads = runtime.GOMAXPROCS(0)
+	}
+	return d
+}
+
+const valueBytes = 4
+
+// Traits do not depend on the number of threads, apart from memory: strips and bands
+// decide where patches fall, and so how results are rounded.
+func (d device) Traits(program *graph.Program) backend.Traits {
+	layers, _ := d.layers(program) // Load reports an unknown operator
+	return backend.Traits{
+		ValueBytes:  valueBytes,
+		FixedBytes:  valueBytes * int64(weightValues(layers)+d.threads*workerValues(layers)),
+		EmitBytes:   colours * valueBytes,
+		BandBytes:   int64(tune("BAND", 16)) << 20,
+		SweepBytes:  int64(tune("SWEEP", 0)) << 20,
+		RowMultiple: kernel.PatchSide,
+	}
+}

@@ -1,0 +1,126 @@
+// Package kernel holds the inner loops of the CPU back end, each in plain Go and in
+// generated assembly.
+//
+// A convolution takes a block of patches, each 4x4 result pixels, through three
+// kernels. Gather turns the window of source pixels under each patch into values at
+// a few positions, Multiply mixes the channels at each position, and Scatter turns
+// the positions into result pixels. The block between them is small enough for L2:
+//
+//	[plane][group][slot][patch of the group][lane]
+//
+// Gather writes position p to slot p+1. Multiply writes its product to slot p, which
+// it has just finished reading, so that sources and results share the same memory.
+package kernel
+
+import "upres/internal/graph"
+
+//go:generate go run -C _gen . -out ../avx2_amd64.s
+
+// The layout of a block. The generator has the same numbers.
+const (
+	PatchSide    = 4
+	GroupPatches = 6
+	slotValues   = GroupPatches * lanes
+	// GroupValues is an odd number of cache lines, so groups spread over all cache sets.
+	GroupValues = (maxSide*maxSide + 1) * slotValues
+
+	lanes   = graph.Lanes
+	maxSide = 6
+)
+
+// Set is the kernels of one instruction set. Row kernels take any length.
+type Set struct {
+	Name string
+	// NarrowTail says that Multiply wants a last plane of at most 4 outputs as a narrow panel.
+	NarrowTail bool
+
+	Gather   [schemeCount]func(*Gather)
+	Multiply func(*Multiply)
+	Scatter  [schemeCount]func(*Scatter)
+
+	// Pause rests the core for a moment, within a loop that waits for another.
+	Pause func()
+
+	// Clamp limits values to 0..1, and reports whether all were finite.
+	Clamp func(values []float32) bool
+	// Blend sets out[i] to bias plus the sum of weights[t] * in[t*stride+i].
+	Blend func(out, in []float32, stride int, weights []float32, bias float32)
+	// Resample sets out[i] to the sum of weights[i*taps+t] * in[starts[i]-origin+t].
+	// Taps is a multiple of TapMultiple.
+	Resample func(out, in []float32, starts []int32, origin int, weights []float32, taps int)
+	// Halve sets out[i] to (in[2i] + 2*in[2i+1] + in[2i+2]) / 4. In has one more value after those.
+	Halve func(out, in []float32)
+	// Pack truncates values to samples of 1 or 2 bytes, none above peak.
+	Pack func(out []byte, in []float32, sampleBytes int, peak float32)
+	// PackRGB interleaves three rows of 0..1 as rounded samples of 0..peak.
+	PackRGB func(out []byte, r, g, b []float32, sampleBytes int, peak float32)
+}
+
+// TapMultiple is what the filters of Resample are padded to.
+const TapMultiple = 8
+
+// Block is the scratch memory that holds some patches at every position.
+type Block struct {
+	Values      []float32
+	PlaneStride int // in values
+}
+
+// Patch locates a patch's first pixel. Offsets into maps are in pixels from the start
+// of a plane, and masks have a bit for each pixel in reading order.
+type Patch struct {
+	Slot       int // in values from the start of a block's plane to slot 0
+	Source     int
+	SourceMask uint64 // the pixels of the window that are read; the rest count as zero
+	Result     int
+	ResultMask uint64 // the pixels that are written
+	Extras     [graph.MaxExtras]int
+}
+
+// SlotOf is the Slot of a block's i-th patch.
+func SlotOf(i int) int { return i/GroupPatches*GroupValues + i%GroupPatches*lanes }
+
+// Map is a feature map in the arena.
+type Map struct {
+	Planes []int // the pixel at which each plane starts
+	Pitch  int
+}
+
+// Gather is the arguments of an input transform.
+type Gather struct {
+	Block   Block
+	Patches []Patch
+	Arena   []float32
+	Source  Map
+	square  square
+}
+
+// Multiply is the arguments of the products at all positions.
+type Multiply struct {
+	Block     Block
+	Groups    int
+	Positions int
+	// Lanes is how many lanes of each source plane hold a channel.
+	Lanes []uint8
+	// Weights holds the panels of each position in turn, as Panels.Arrange writes them.
+	Weights []float32
+	// WeightStride is the values from one position to the next: 0 if they share weights.
+	WeightStride               int
+	Panels                     Panels
+	PrefetchLead, PrefetchStep int
+}
+
+// Scatter is the arguments of an output transform and the epilogue of a graph.Conv.
+type Scatter struct {
+	Block   Block
+	Patches []Patch
+	Arena   []float32
+	Result  Map
+	Extras  [graph.MaxExtras]Map
+	// Bias and Slopes are padded to whole planes.
+	Bias, Slopes []float32
+	Activation   graph.Activation
+	Gain         float32
+	ExtraGains   [graph.MaxExtras]float32
+	ExtraCount   int
+	square       square
+}

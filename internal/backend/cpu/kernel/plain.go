@@ -1,0 +1,224 @@
+package kernel
+
+import (
+	"math"
+
+	"upres/internal/graph"
+)
+
+// Plain runs on every processor.
+var Plain = &Set{
+	Name: "plain Go",
+	Gather: [...]func(*Gather){
+		Winograd:         gatherWith(Winograd, spreadWinograd),
+		WinogradDoubled:  gatherWith(WinogradDoubled, spreadDoubled),
+		Pointwise:        gatherWith(Pointwise, keep),
+		PointwiseDoubled: gatherWith(PointwiseDoubled, keep),
+	},
+	Multiply: multiply,
+	Scatter: [...]func(*Scatter){
+		Winograd:         scatterWith(Winograd, reduceWinograd),
+		WinogradDoubled:  scatterWith(WinogradDoubled, reduceDoubled),
+		Pointwise:        scatterWith(Pointwise, keep),
+		PointwiseDoubled: scatterWith(PointwiseDoubled, repeat),
+	},
+	Pause: func() {},
+	Clamp: clamp, Blend: blend, Resample: resample, Halve: halve, Pack: pack, PackRGB: packRGB,
+}
+
+type pixel = [lanes]float32
+
+// A lineTransform works in place on pixels that lie step values apart.
+type lineTransform func(line []float32, step int)
+
+func pixelAt(values []float32, i int) *pixel { return (*pixel)(values[i : i+lanes]) }
+
+func six(line []float32, step int) (a, b, c, d, e, f *pixel) {
+	return pixelAt(line, 0), pixelAt(line, step), pixelAt(line, 2*step),
+		pixelAt(line, 3*step), pixelAt(line, 4*step), pixelAt(line, 5*step)
+}
+
+func keep([]float32, int) {}
+
+func spreadWinograd(line []float32, step int) {
+	d0, d1, d2, d3, d4, d5 := six(line, step)
+	for i := range lanes {
+		a, b, c, e := d4[i]-4*d2[i], d3[i]-4*d1[i], d4[i]-d2[i], d3[i]-d1[i]
+		d0[i], d5[i] = c+4*(d0[i]-d2[i]), d5[i]-d3[i]-4*e
+		d1[i], d2[i], d3[i], d4[i] = a+b, a-b, c+2*e, c-2*e
+	}
+}
+
+func spreadDoubled(line []float32, step int) {
+	d0, d1, d2, d3, d4, _ := six(line, step)
+	for i := range lanes {
+		c := d2[i] - d1[i]
+		d0[i], d1[i], d2[i], d3[i], d4[i] = c+4*(d0[i]-d1[i]), d2[i]-4*d1[i], c, c, d3[i]-d2[i]-4*c
+	}
+}
+
+func reduceWinograd(line []float32, step int) {
+	m0, m1, m2, m3, m4, m5 := six(line, step)
+	for i := range lanes {
+		a, b, c, d := m1[i]+m2[i], m1[i]-m2[i], m3[i]+m4[i], m3[i]-m4[i]
+		m0[i], m1[i], m2[i], m3[i] = m0[i]+a+c, b+2*d, a+4*c, m5[i]+b+8*d
+	}
+}
+
+func reduceDoubled(line []float32, step int) {
+	m0, m1, m2, m3, m4, _ := six(line, step)
+	for i := range lanes {
+		a, c, d := m1[i], m2[i]+m3[i], m2[i]-m3[i]
+		m0[i], m1[i], m2[i], m3[i] = m0[i]+a+c, a+2*d, a+4*c, m4[i]+a+8*d
+	}
+}
+
+func repeat(line []float32, step int) {
+	m0, m1, m2, m3, _, _ := six(line, step)
+	*m1, *m2, *m3 = *m0, *m1, *m1
+}
+
+// square is a patch while it is transformed.
+type square [maxSide * maxSide * lanes]float32
+
+func (s *square) at(x, y int) *pixel { return pixelAt(s[:], (y*maxSide+x)*lanes) }
+
+// transform turns a square of one side into a square of another.
+func (s *square) transform(line lineTransform, from, to int) {
+	for x := range from {
+		line(s[x*lanes:], maxSide*lanes)
+	}
+	for y := range to {
+		line(s[y*maxSide*lanes:], lanes)
+	}
+}
+
+func gatherWith(scheme Scheme, line lineTransform) func(*Gather) {
+	window, side := scheme.Shape().Window, scheme.Shape().Side
+	return func(job *Gather) {
+		s := &job.square
+		for plane, start := range job.Source.Planes {
+			for i := range job.Patches {
+				patch := &job.Patches[i]
+				for y := range window {
+					for x := range window {
+						if patch.SourceMask>>(y*window+x)&1 == 0 {
+							*s.at(x, y) = pixel{}
+						} else {
+							*s.at(x, y) = *pixelAt(job.Arena, (start+patch.Source+y*job.Source.Pitch+x)*lanes)
+						}
+					}
+				}
+				s.transform(line, window, side)
+				slots := job.Block.Values[plane*job.Block.PlaneStride+patch.Slot+slotValues:]
+				for y := range side {
+					for x := range side {
+						*pixelAt(slots, (y*side+x)*slotValues) = *s.at(x, y)
+					}
+				}
+			}
+		}
+	}
+}
+
+func multiply(job *Multiply) {
+	inputs := 0
+	for _, count := range job.Lanes {
+		inputs += int(count)
+	}
+	for position := range job.Positions {
+		for plane := range 2*job.Panels.Wide + job.Panels.Single {
+			width := 2 * lanes
+			if plane == 2*job.Panels.Wide {
+				width = lanes
+			}
+			panel := job.Weights[position*job.WeightStride+plane/2*2*lanes*inputs+plane%2*lanes:]
+			for group := range job.Groups {
+				slot := job.Block.Values[group*GroupValues+position*slotValues:]
+				in, out := slot[slotValues:], slot[plane*job.Block.PlaneStride:]
+				for patch := 0; patch < slotValues; patch += 2 * lanes {
+					job.multiplyCorner(out[patch:], in[patch:], panel, width)
+					job.multiplyCorner(out[patch+lanes/2:], in[patch:], panel[lanes/2:], width)
+				}
+			}
+		}
+	}
+}
+
+// multiplyCorner computes four outputs of two patches: as many sums as fit in registers.
+func (job *Multiply) multiplyCorner(out, in, weights []float32, width int) {
+	var a0, a1, a2, a3, b0, b1, b2, b3 float32
+	at := 0
+	for plane, count := range job.Lanes {
+		pair := (*[2 * lanes]float32)(in[plane*job.Block.PlaneStride:])
+		for lane, a := range pair[:min(count, lanes)] {
+			b, w := pair[lane%lanes+lanes], weights[at:at+4:at+4]
+			a0, b0 = a0+a*w[0], b0+b*w[0]
+			a1, b1 = a1+a*w[1], b1+b*w[1]
+			a2, b2 = a2+a*w[2], b2+b*w[2]
+			a3, b3 = a3+a*w[3], b3+b*w[3]
+			at += width
+		}
+	}
+	*(*[4]float32)(out), *(*[4]float32)(out[lanes:]) = [4]float32{a0, a1, a2, a3}, [4]float32{b0, b1, b2, b3}
+}
+
+func scatterWith(scheme Scheme, line lineTransform) func(*Scatter) {
+	side := scheme.Shape().Side
+	return func(job *Scatter) {
+		s := &job.square
+		for plane := range job.Result.Planes {
+			for i := range job.Patches {
+				patch := &job.Patches[i]
+				slots := job.Block.Values[plane*job.Block.PlaneStride+patch.Slot:]
+				for y := range side {
+					for x := range side {
+						*s.at(x, y) = *pixelAt(slots, (y*side+x)*slotValues)
+					}
+				}
+				s.transform(line, side, PatchSide)
+				for p := range PatchSide * PatchSide {
+					if x, y := p%PatchSide, p/PatchSide; patch.ResultMask>>p&1 != 0 {
+						job.finish(s.at(x, y), patch, plane, x, y)
+					}
+				}
+			}
+		}
+	}
+}
+
+// finish applies the epilogue to one pixel of a patch, and stores it.
+func (job *Scatter) finish(v *pixel, patch *Patch, plane, x, y int) {
+	locate := func(m *Map, offset int) *pixel { return pixelAt(job.Arena, (m.Planes[plane]+offset+y*m.Pitch+x)*lanes) }
+	result := locate(&job.Result, patch.Result)
+	for i, bias := range pixelAt(job.Bias, plane*lanes) {
+		v[i] += bias
+	}
+	switch job.Activation {
+	case graph.Linear:
+	case graph.Leaky:
+		for i, slope := range pixelAt(job.Slopes, plane*lanes) {
+			// The sign picks the factor, since a branch on it would be guessed wrong half the time.
+			v[i] *= [2]float32{1, slope}[math.Float32bits(v[i])>>31]
+		}
+	case graph.SiLU:
+		for i := range v {
+			v[i] *= sigmoid(v[i])
+		}
+	case graph.Gate:
+		for i, extra := range locate(&job.Extras[0], patch.Extras[0]) {
+			result[i] = (v[i] + extra) * (sigmoid(v[i]) - 0.5)
+		}
+		return
+	}
+	for i := range v {
+		result[i] = job.Gain * v[i]
+	}
+	for e := range job.ExtraCount {
+		for i, extra := range locate(&job.Extras[e], patch.Extras[e]) {
+			result[i] += job.ExtraGains[e] * extra
+		}
+	}
+}
+
+func sigmoid(x float32) float32 { return 1 / (1 + float32(math.Exp(float64(-x)))) }

@@ -1,0 +1,103 @@
+package kernel
+
+// Scheme is a way to turn a convolution into products at positions.
+type Scheme int
+
+const (
+	// Winograd is F(4x4, 3x3) on the points 0, 1, -1, 2, -2 and infinity.
+	Winograd Scheme = iota
+	// WinogradDoubled reads a source that is enlarged by repeating pixels. Its transform
+	// at the point -1 is always zero, which leaves 25 positions of the 36.
+	WinogradDoubled
+	// Pointwise is 1x1: each pixel is a position, and all share the weights.
+	Pointwise
+	// PointwiseDoubled multiplies before it repeats pixels.
+	PointwiseDoubled
+	schemeCount
+)
+
+// Shape is a scheme along one axis.
+type Shape struct {
+	Window int // source pixels under a patch
+	Side   int // positions
+	// Filter takes a 3-tap filter to the positions. It is nil for 1x1.
+	Filter [][3]float64
+}
+
+var shapes = [schemeCount]Shape{
+	Winograd: {Window: 6, Side: 6, Filter: [][3]float64{
+		{1. / 4, 0, 0},
+		{-1. / 6, -1. / 6, -1. / 6},
+		{-1. / 6, 1. / 6, -1. / 6},
+		{1. / 24, 1. / 12, 1. / 6},
+		{1. / 24, -1. / 12, 1. / 6},
+		{0, 0, 1},
+	}},
+	// These rows also carry the factors 2, 3 and -1 that the input transform leaves out.
+	WinogradDoubled: {Window: 4, Side: 5, Filter: [][3]float64{
+		{1. / 4, 0, 0},
+		{-1. / 3, -1. / 3, -1. / 3},
+		{1. / 8, 1. / 4, 1. / 2},
+		{-1. / 24, 1. / 12, -1. / 6},
+		{0, 0, 1},
+	}},
+	Pointwise:        {Window: 4, Side: 4},
+	PointwiseDoubled: {Window: 2, Side: 2},
+}
+
+// Shape describes the scheme.
+func (s Scheme) Shape() Shape { return shapes[s] }
+
+// Panels divides a convolution's result planes among the loops of Multiply.
+// At each position the wide panels come first, and then at most one other.
+type Panels struct {
+	Wide   int // two planes, as [input][16]
+	Single int // one plane, as [input][8]
+	// Narrow is half a plane, as [pair of inputs][4][2], which takes half the
+	// multiplies. Pairs do not span source planes.
+	Narrow int
+}
+
+// Panels returns the panels that hold so many outputs.
+func (s *Set) Panels(outputs int) Panels {
+	planes := (outputs + lanes - 1) / lanes
+	switch {
+	case planes%2 == 0:
+		return Panels{Wide: planes / 2}
+	case s.NarrowTail && outputs-(planes-1)*lanes <= lanes/2:
+		return Panels{Wide: planes / 2, Narrow: 1}
+	}
+	return Panels{Wide: planes / 2, Single: 1}
+}
+
+// Arrange calls place for each weight of one position, in the order that they are
+// stored. Source is plane*Lanes + lane. Both it and output may name padding.
+func (p Panels) Arrange(sourceLanes []uint8, place func(output, source int)) {
+	panel := func(first, outputs, inputs int) {
+		for plane, count := range sourceLanes {
+			for lane := 0; lane < int(count); lane += inputs {
+				for i := range outputs * inputs {
+					place(first+i/inputs, plane*lanes+lane+i%inputs)
+				}
+			}
+		}
+	}
+	for i := range p.Wide {
+		panel(2*lanes*i, 2*lanes, 1)
+	}
+	if p.Single > 0 {
+		panel(2*lanes*p.Wide, lanes, 1)
+	}
+	if p.Narrow > 0 {
+		panel(2*lanes*p.Wide, lanes/2, 2)
+	}
+}
+
+// Values is the number of weights that Arrange places.
+func (p Panels) Values(sourceLanes []uint8) int {
+	total := 0
+	for _, count := range sourceLanes {
+		total += (2*p.Wide+p.Single)*int(count) + p.Narrow*(int(count)+1)/2
+	}
+	return total * lanes
+}
