@@ -1,0 +1,53 @@
+package vulkan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"upres/internal/backend/conformance"
+	"upres/internal/backend/gpu"
+)
+
+// BenchmarkKernels prints the TFLOP/s of every candidate on the layers of ESRGAN, Compact and SPAN.
+func BenchmarkKernels(b *testing.B) {
+	cards, err := Cards(Options{})
+	if err != nil {
+		conformance.Unavailable(b, "vulkan", err)
+	}
+	for _, card := range cards {
+		for _, tier := range card.Tiers {
+			b.Run(fmt.Sprintf("%s/%s", card.Kind, tier), func(b *testing.B) { timeKernels(b, card, tier) })
+		}
+	}
+}
+
+func timeKernels(b *testing.B, card gpu.Card, tier gpu.Tier) {
+	width, height := 1152, 640
+	if isSoftware(card) {
+		width, height = 32, 32
+	}
+	device, err := gpu.New(card, tier, gpu.Options{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer device.Close()
+	for b.Loop() {
+		for _, layer := range [][2]int{{64, 32}, {160, 32}, {192, 64}, {64, 64}, {64, 48}, {64, 8}, {8, 64}} {
+			start := time.Now()
+			times, err := device.TimeKernels(b.Context(), gpu.ConvShape{Size: 3, SourcePlanes: layer[0] / 8, ResultPlanes: layer[1] / 8}, width, height)
+			if err != nil {
+				b.Fatal(err)
+			}
+			slices.SortFunc(times, func(x, y gpu.KernelTime) int { return cmp.Compare(x.Time, y.Time) })
+			var lines strings.Builder
+			for _, t := range times {
+				fmt.Fprintf(&lines, "%8.3f %s\n", t.TFLOPS, t.Kernel)
+			}
+			fmt.Printf("%s, %s, %d to %d channels (tuned in %.1f s)\n%s", card.Name, tier, layer[0], layer[1], time.Since(start).Seconds(), &lines)
+		}
+	}
+}

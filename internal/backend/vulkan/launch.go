@@ -1,0 +1,185 @@
+package vulkan
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"reflect"
+	"time"
+	"unsafe"
+
+	"upres/internal/backend/gpu"
+)
+
+const (
+	// argumentBytes is the least room for push constants that Vulkan promises.
+	argumentBytes = 128
+	// The workgroup of every kernel but convolution.
+	groupWidth, groupHeight = 32, 4
+	// pixelFLOPs is the least that a thread counts for, since memory then sets the pace.
+	pixelFLOPs = 200
+)
+
+// arguments is a kernel's push constants.
+type arguments struct {
+	params       [argumentBytes - 4]byte
+	firstTileRow int32
+}
+
+// dispatch is a launch, or some rows of a long one.
+type dispatch struct {
+	pipeline  handle
+	arguments arguments
+	groups    [3]int
+	flops     float64
+	launch    int
+	last      bool // of its launch
+}
+
+// dispatches compiles what a launch needs, and cuts it up if it is too long for one submission.
+func (d *driver) dispatches(launch gpu.Launch) ([]dispatch, error) {
+	whole := dispatch{
+		groups: [3]int{divideUp(launch.Width, groupWidth), divideUp(launch.Height, groupHeight), 1},
+		flops:  max(launch.FLOPs, pixelFLOPs*float64(launch.Width*launch.Height)),
+	}
+	key := pipelineKey{constants: constants{half: bit(d.tier != gpu.FP32)}}
+	switch params := launch.Params.(type) {
+	case *gpu.LoadParams:
+		key.shader = loadShader
+	case *gpu.GatherParams:
+		key.shader = gatherShader
+	case *gpu.ResampleParams:
+		key.shader = resampleShader
+	case *gpu.StoreParams:
+		key.shader = storeShader
+	case *gpu.ConvParams:
+		kernel, err := d.findKernel(launch.Kernel, launch.Shape)
+		if err != nil {
+			return nil, err
+		}
+		key = d.convKey(kernel, launch.Shape.Size, params)
+		whole.groups = kernel.groups(launch)
+	default:
+		return nil, fmt.Errorf("no kernel takes %T", params)
+	}
+	var err error
+	if whole.pipeline, err = d.pipeline(key); err != nil {
+		return nil, err
+	}
+	params := reflect.ValueOf(launch.Params)
+	copy(whole.arguments.params[:], unsafe.Slice((*byte)(params.UnsafePointer()), params.Type().Elem().Size()))
+	return whole.split(d.partFLOPs), nil
+}
+
+// split cuts along the third axis, where a convolution has its rows of tiles.
+func (whole dispatch) split(limit float64) []dispatch {
+	rows := max(whole.groups[2], 1)
+	step := divideUp(rows, max(int(math.Ceil(whole.flops/limit)), 1))
+	var pieces []dispatch
+	for row := 0; row < rows; row += step {
+		piece := whole
+		piece.arguments.firstTileRow = int32(row)
+		piece.groups[2] = min(step, whole.groups[2]-row)
+		piece.flops *= float64(piece.groups[2]) / float64(rows)
+		piece.last = row+step >= rows
+		pieces = append(pieces, piece)
+	}
+	return pieces
+}
+
+// recordLaunches returns command buffers, each short enough for one submission.
+// With a pool of queries, they note the time before the first launch and after each.
+func (s *stream) recordLaunches(launches []gpu.Launch, queries handle) ([]handle, error) {
+	d := s.d
+	groups := [][]dispatch{nil}
+	flops := 0.0
+	for i, launch := range launches {
+		pieces, err := d.dispatches(launch)
+		if err != nil {
+			return nil, err
+		}
+		for _, piece := range pieces {
+			if flops > 0 && flops+piece.flops > d.partFLOPs {
+				groups, flops = append(groups, nil), 0
+			}
+			piece.launch = i
+			groups[len(groups)-1] = append(groups[len(groups)-1], piece)
+			flops += piece.flops
+		}
+	}
+
+	var parts []handle
+	for i, group := range groups {
+		commands, err := s.record(d.compute, func(r recorder) {
+			if i == 0 {
+				r.barrier(shaderWork|transferWork, shaderWork)
+				if queries != 0 {
+					r.vk.CmdResetQueryPool(r.commands, queries, 0, uint32(len(launches)+1))
+					r.vk.CmdWriteTimestamp(r.commands, stageBottom, queries, 0)
+				}
+			}
+			r.dispatchAll(group, d.layout, queries)
+		})
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, commands)
+	}
+	return parts, nil
+}
+
+func (r recorder) dispatchAll(group []dispatch, layout, queries handle) {
+	var bound handle
+	for i := range group {
+		piece := &group[i]
+		if piece.pipeline != bound {
+			bound = piece.pipeline
+			r.vk.CmdBindPipeline(r.commands, bindPointCompute, bound)
+		}
+		r.vk.CmdPushConstants(r.commands, layout, shaderStageCompute, 0, argumentBytes, unsafe.Pointer(&piece.arguments))
+		r.vk.CmdDispatch(r.commands, uint32(piece.groups[0]), uint32(piece.groups[1]), uint32(piece.groups[2]))
+		if !piece.last {
+			continue
+		}
+		if queries != 0 {
+			r.vk.CmdWriteTimestamp(r.commands, stageBottom, queries, uint32(piece.launch+1))
+		}
+		r.barrier(shaderWork, shaderWork)
+	}
+}
+
+func (d *driver) Time(ctx context.Context, launches []gpu.Launch) ([]time.Duration, error) {
+	const action = "timing kernels"
+	stamps := make([]uint64, len(launches)+1)
+	count := uint32(len(stamps))
+	info := queryPoolCreateInfo{sType: typeQueryPoolCreateInfo, queryType: queryTimestamp, queryCount: count}
+	queries, err := create(d.vk.CreateQueryPool, d.device, &info, action)
+	if err != nil {
+		return nil, err
+	}
+	defer d.vk.DestroyQueryPool(d.device, queries, 0)
+	s, err := d.newStream()
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	parts, err := s.recordLaunches(launches, queries)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.runParts(ctx, parts); err != nil {
+		return nil, err
+	}
+	r := d.vk.GetQueryPoolResults(d.device, queries, 0, count, 8*uintptr(count), &stamps[0], 8, queryResult64|queryResultWait)
+	if err := r.err(action); err != nil {
+		return nil, err
+	}
+	times := make([]time.Duration, len(launches))
+	for i := range times {
+		ticks := (stamps[i+1] - stamps[i]) & (1<<d.timestampBits - 1)
+		times[i] = time.Duration(float64(ticks) * float64(d.properties.limits.timestampPeriod))
+	}
+	return times, nil
+}
+
+func divideUp(a, b int) int { return (a + b - 1) / b }
