@@ -167,7 +167,7 @@ func TestEveryKernel(t *testing.T) {
 	eachTier(t, nvidiaMatrices, func(t *testing.T, card gpu.Card, tier gpu.Tier) {
 		d := openTestDriver(t, card, tier)
 		checked := map[gpu.ConvKernel]bool{}
-		for _, planes := range []int{1, 2, 3, 4, 6, 8} {
+		for _, planes := range []int{1, 2, 3, 4, 7, 6, 8} {
 			c := newExactConv(3, planes)
 			want := c.expected()
 			for _, kernel := range d.ConvKernels(c.shape) {

@@ -28,15 +28,15 @@ type arguments struct {
 
 // dispatch is a launch, or some rows of a long one.
 type dispatch struct {
-	pipeline  handle
+	key       pipelineKey
 	arguments arguments
 	groups    [3]int
 	flops     float64
-	launch    int
-	last      bool // of its launch
+	// completes counts the launches that are done after this, or is 0 within one.
+	completes int
 }
 
-// dispatches compiles what a launch needs, and cuts it up if it is too long for one submission.
+// dispatches cuts a launch up if it is too long for one submission.
 func (d *driver) dispatches(launch gpu.Launch) ([]dispatch, error) {
 	whole := dispatch{
 		groups: [3]int{divideUp(launch.Width, groupWidth), divideUp(launch.Height, groupHeight), 1},
@@ -62,10 +62,7 @@ func (d *driver) dispatches(launch gpu.Launch) ([]dispatch, error) {
 	default:
 		return nil, fmt.Errorf("no kernel takes %T", params)
 	}
-	var err error
-	if whole.pipeline, err = d.pipeline(key); err != nil {
-		return nil, err
-	}
+	whole.key = key
 	params := reflect.ValueOf(launch.Params)
 	copy(whole.arguments.params[:], unsafe.Slice((*byte)(params.UnsafePointer()), params.Type().Elem().Size()))
 	return whole.split(d.partFLOPs), nil
@@ -81,35 +78,43 @@ func (whole dispatch) split(limit float64) []dispatch {
 		piece.arguments.firstTileRow = int32(row)
 		piece.groups[2] = min(step, whole.groups[2]-row)
 		piece.flops *= float64(piece.groups[2]) / float64(rows)
-		piece.last = row+step >= rows
 		pieces = append(pieces, piece)
 	}
 	return pieces
+}
+
+// submissions groups dispatches up to a limit of work. There is always one group.
+func submissions(all []dispatch, limit float64) [][]dispatch {
+	var groups [][]dispatch
+	start, flops := 0, 0.0
+	for i := range all {
+		if i > start && flops+all[i].flops > limit {
+			groups, start, flops = append(groups, all[start:i]), i, 0
+		}
+		flops += all[i].flops
+	}
+	return append(groups, all[start:])
 }
 
 // recordLaunches returns command buffers, each short enough for one submission.
 // With a pool of queries, they note the time before the first launch and after each.
 func (s *stream) recordLaunches(launches []gpu.Launch, queries handle) ([]handle, error) {
 	d := s.d
-	groups := [][]dispatch{nil}
-	flops := 0.0
+	var all []dispatch
 	for i, launch := range launches {
 		pieces, err := d.dispatches(launch)
 		if err != nil {
 			return nil, err
 		}
-		for _, piece := range pieces {
-			if flops > 0 && flops+piece.flops > d.partFLOPs {
-				groups, flops = append(groups, nil), 0
-			}
-			piece.launch = i
-			groups[len(groups)-1] = append(groups[len(groups)-1], piece)
-			flops += piece.flops
-		}
+		pieces[len(pieces)-1].completes = i + 1
+		all = append(all, pieces...)
+	}
+	if err := d.compileMissing(all); err != nil {
+		return nil, err
 	}
 
 	var parts []handle
-	for i, group := range groups {
+	for i, group := range submissions(all, d.partFLOPs) {
 		commands, err := s.record(d.compute, func(r recorder) {
 			if i == 0 {
 				r.barrier(shaderWork|transferWork, shaderWork)
@@ -118,7 +123,7 @@ func (s *stream) recordLaunches(launches []gpu.Launch, queries handle) ([]handle
 					r.vk.CmdWriteTimestamp(r.commands, stageBottom, queries, 0)
 				}
 			}
-			r.dispatchAll(group, d.layout, queries)
+			d.recordDispatches(r, group, queries)
 		})
 		if err != nil {
 			return nil, err
@@ -128,21 +133,21 @@ func (s *stream) recordLaunches(launches []gpu.Launch, queries handle) ([]handle
 	return parts, nil
 }
 
-func (r recorder) dispatchAll(group []dispatch, layout, queries handle) {
+func (d *driver) recordDispatches(r recorder, group []dispatch, queries handle) {
 	var bound handle
 	for i := range group {
 		piece := &group[i]
-		if piece.pipeline != bound {
-			bound = piece.pipeline
+		if pipeline := d.pipelines[piece.key]; pipeline != bound {
+			bound = pipeline
 			r.vk.CmdBindPipeline(r.commands, bindPointCompute, bound)
 		}
-		r.vk.CmdPushConstants(r.commands, layout, shaderStageCompute, 0, argumentBytes, unsafe.Pointer(&piece.arguments))
+		r.vk.CmdPushConstants(r.commands, d.layout, shaderStageCompute, 0, argumentBytes, unsafe.Pointer(&piece.arguments))
 		r.vk.CmdDispatch(r.commands, uint32(piece.groups[0]), uint32(piece.groups[1]), uint32(piece.groups[2]))
-		if !piece.last {
+		if piece.completes == 0 {
 			continue
 		}
 		if queries != 0 {
-			r.vk.CmdWriteTimestamp(r.commands, stageBottom, queries, uint32(piece.launch+1))
+			r.vk.CmdWriteTimestamp(r.commands, stageBottom, queries, uint32(piece.completes))
 		}
 		r.barrier(shaderWork, shaderWork)
 	}

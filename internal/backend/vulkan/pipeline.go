@@ -1,9 +1,14 @@
 package vulkan
 
 import (
+	"cmp"
 	"slices"
+	"sync"
 	"unsafe"
 )
+
+// compilers is few, since each takes tens of megabytes.
+const compilers = 4
 
 // constants are the shaders' specialisation constants, in the order of their ids.
 type constants struct {
@@ -20,11 +25,34 @@ type pipelineKey struct {
 
 func (s shader) usesMatrices() bool { return s == matrixShader || s == matrix16Shader }
 
-// pipeline compiles a kernel on first use. Drivers keep their own caches between runs.
-func (d *driver) pipeline(key pipelineKey) (handle, error) {
-	if pipeline, ok := d.pipelines[key]; ok {
-		return pipeline, nil
+// compileMissing compiles side by side, since tuning needs many kernels at once.
+// Drivers keep their own caches between runs.
+func (d *driver) compileMissing(dispatches []dispatch) error {
+	var keys []pipelineKey
+	for i := range dispatches {
+		if key := dispatches[i].key; d.pipelines[key] == 0 && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
 	}
+	for batch := range slices.Chunk(keys, compilers) {
+		var pipelines [compilers]handle
+		var errs [compilers]error
+		var group sync.WaitGroup
+		for i, key := range batch {
+			group.Go(func() { pipelines[i], errs[i] = d.compile(key) })
+		}
+		group.Wait()
+		for i, key := range batch {
+			d.pipelines[key] = pipelines[i]
+		}
+		if err := cmp.Or(errs[:]...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *driver) compile(key pipelineKey) (handle, error) {
 	action := "compiling the " + string(key.shader) + " kernel"
 	code, err := key.shader.code()
 	if err != nil {
@@ -52,7 +80,6 @@ func (d *driver) pipeline(key pipelineKey) (handle, error) {
 	if err := d.vk.CreateComputePipelines(d.device, 0, 1, &info, 0, &pipeline).err(action); err != nil {
 		return 0, err
 	}
-	d.pipelines[key] = pipeline
 	return pipeline, nil
 }
 

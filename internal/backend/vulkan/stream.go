@@ -12,13 +12,13 @@ import (
 
 // queue is a VkQueue, which takes one submission at a time.
 type queue struct {
-	sync.Mutex
+	lock   *sync.Mutex
 	handle handle
 	family uint32
 }
 
 func (d *driver) openQueue(family uint32) *queue {
-	q := &queue{family: family}
+	q := &queue{lock: new(sync.Mutex), family: family}
 	d.vk.GetDeviceQueue(d.device, family, 0, &q.handle)
 	return q
 }
@@ -96,9 +96,9 @@ func (s *stream) submit(q *queue, commands handle) error {
 	waits := bit(s.lastQueue != nil && s.lastQueue != q)
 	s.submission.waitSemaphoreCount, s.timeline.waitSemaphoreValueCount = waits, waits
 	s.commands, s.awaited, s.signal = commands, s.submitted, s.submitted+1
-	q.Lock()
+	q.lock.Lock()
 	r, _, _ := purego.SyscallN(s.d.vk.QueueSubmit, uintptr(q.handle), 1, uintptr(unsafe.Pointer(&s.submission)), 0)
-	q.Unlock()
+	q.lock.Unlock()
 	if err := result(r).err("submitting work"); err != nil {
 		return err
 	}

@@ -76,9 +76,9 @@ void finish(ivec3 corner) {
     if (!direct) barrier();
     [[unroll]] for (int matrix = 0; matrix < MATRICES; matrix++) {
         int channel = blockStart() + corner.z + matrix * N;
-        if (channel >= 8 * p.resultPlanes) continue;
-        activateRows(matrix, channel);
-        if (DIRECT && direct) storeDirectly(channel / 8, pixel);
-        else storeThroughShared(channel / 8, pixel);
+        activateRows(matrix, min(channel, p.outputs - N));
+        // Teams past the last plane go through the barriers too, or lavapipe stops the others.
+        if (!DIRECT || !direct) storeThroughShared(channel / 8, pixel);
+        else if (channel / 8 < p.resultPlanes) storeDirectly(channel / 8, pixel);
     }
 }

@@ -63,5 +63,8 @@ void main() {
         putChroma(x, p.top + y, p.frameHeight, sited(x, y));
         if (y + 1 < p.height) putChroma(x, p.top + y + 1, p.frameHeight, sited(x, y + 1));
     }
-    if (x == 0 && y == 0 && p.status != uvec2(0)) Status(p.status).echo = Status(p.status).ticket;
+    // Lavapipe reads even in a branch that no thread takes, so the address is never 0.
+    bool last = p.status != uvec2(0);
+    Status status = Status(last ? p.status : p.picture);
+    if (last && x == 0 && y == 0) status.echo = status.ticket;
 }
