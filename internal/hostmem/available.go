@@ -12,14 +12,14 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 )
 
-// Available is the memory that this process can still take without swapping or
-// meeting its container's limit.
-func Available() (int64, error) {
+// Measure returns the machine's memory, and what this process can still take of it
+// without swapping or meeting its container's limit.
+func Measure() (total, available int64, err error) {
 	system, err := mem.VirtualMemory()
 	if err != nil {
-		return 0, fmt.Errorf("cannot tell how much memory is free (set --memory): %w", err)
+		return 0, 0, fmt.Errorf("cannot tell how much memory is free (set --memory): %w", err)
 	}
-	return min(int64(system.Available), containerRoom(os.DirFS("/"))), nil
+	return int64(system.Total), min(int64(system.Available), containerRoom(os.DirFS("/"))), nil
 }
 
 // cgroupFiles names where one version of Linux's control groups keeps its figures.

@@ -1,0 +1,245 @@
+// Convolution as an implicit matrix product on tensor cores.
+//
+// A block walks over tiles of the result. For each chunk of 16 input channels it copies the
+// tile with its halo, and the chunk's weights, into a ring of stages in shared memory. The
+// copies run ahead of the arithmetic, also from one tile into the next.
+//
+// A warp owns Rows rows of 16 pixels and Planes planes of outputs. Eight neighbouring pixels
+// of a plane are one 8x8 matrix of 128 contiguous bytes, so ldmatrix reads them at any tap
+// without bank conflicts, and each row that it reads serves all three vertical taps.
+#pragma once
+#include "params.cuh"
+
+template <bool Half> struct Sums;
+
+template <> struct Sums<false> {
+    float registers[4];
+    DEVICE void reset(float2 bias) {
+        registers[0] = registers[2] = bias.x;
+        registers[1] = registers[3] = bias.y;
+    }
+    DEVICE float2 pair(int i) const { return make_float2(registers[2 * i], registers[2 * i + 1]); }
+};
+
+template <> struct Sums<true> {
+    unsigned registers[2];
+    DEVICE void reset(float2 bias) { registers[0] = registers[1] = pack_halves(bias.x, bias.y); }
+    DEVICE float2 pair(int i) const { return unpack_halves(registers[i]); }
+};
+
+template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, bool HalfSums> struct TensorConv {
+    static constexpr int Threads = 32 * WarpsX * WarpsY * WarpsN;
+    static constexpr int TileWidth = 16 * WarpsX, TileHeight = Rows * WarpsY, TilePlanes = Planes * WarpsN;
+    static constexpr int HaloWidth = TileWidth + Size - 1, HaloPixels = HaloWidth * (TileHeight + Size - 1);
+    static constexpr int TapUnits = TilePlanes * 16, WeightUnits = Size * Size * TapUnits; // of 16 bytes
+    static constexpr int PlaneBytes = (HaloPixels * 16 + 127) / 128 * 128;
+    static constexpr int StageBytes = 2 * PlaneBytes + WeightUnits * 16;
+    static constexpr int PixelCopies = (HaloPixels + Threads - 1) / Threads;
+
+    struct Tile {
+        int x, y, plane;
+    };
+
+    struct Grid {
+        int groups, columns, count, backwards;
+
+        DEVICE Grid(const ConvParams& p, Schedule schedule)
+            : groups((p.resultPlanes + TilePlanes - 1) / TilePlanes), columns((p.width + TileWidth - 1) / TileWidth),
+              count(groups * columns * ((p.height + TileHeight - 1) / TileHeight)), backwards(schedule.backwards) {}
+
+        DEVICE Tile tile(int index) const {
+            unsigned i = backwards ? count - 1 - index : index, place = i / groups;
+            return {int(place % columns) * TileWidth, int(place / columns) * TileHeight, int(i % groups) * TilePlanes};
+        }
+    };
+
+    // Weights of outputs 4 to 7 of every 8 trade their halves, which spreads each matrix over all banks.
+    static DEVICE int swizzle(int unit) { return unit ^ (unit >> 3 & 1); }
+
+    // Copier is the half of a thread's work that runs ahead.
+    struct Copier {
+        int tile, chunk, pixels[PixelCopies];
+        Address weights;
+        ulonglong2 planes;
+
+        DEVICE void copy_next(const ConvParams& p, const Grid& grid, unsigned stage) {
+            if (tile >= grid.count) return;
+            if (chunk == 0) start_tile(p, grid.tile(tile));
+#pragma unroll
+            for (int k = 0; k < PixelCopies; k++) {
+                int i = threadIdx.x + k * Threads;
+                if (i >= HaloPixels) break;
+                Address offset = Address(unsigned(max(pixels[k], 0))) * 16;
+                copy_async(stage + i * 16, planes.x + offset, pixels[k] >= 0);
+                copy_async(stage + PlaneBytes + i * 16, planes.y + offset, pixels[k] >= 0);
+            }
+#pragma unroll
+            for (int k = 0; k < (WeightUnits + Threads - 1) / Threads; k++) {
+                unsigned i = threadIdx.x + k * Threads;
+                if (i >= WeightUnits) break;
+                copy_async(stage + 2 * PlaneBytes + swizzle(i) * 16, weights + (i / TapUnits * p.outputs * 2 + i % TapUnits) * 16, true);
+            }
+            weights += Size * Size * p.outputs * 32;
+            if (++chunk == p.chunks) chunk = 0, tile += gridDim.x;
+            planes = __ldg(global<ulonglong2>(p.sources) + chunk);
+        }
+
+        DEVICE void start_tile(const ConvParams& p, Tile at) {
+            weights = p.weights + at.plane * 8 * 32;
+#pragma unroll
+            for (int k = 0; k < PixelCopies; k++) {
+                unsigned i = threadIdx.x + k * Threads;
+                pixels[k] = source_pixel(p, at.x + int(i % HaloWidth) - Size / 2, at.y + int(i / HaloWidth) - Size / 2);
+            }
+        }
+    };
+
+    static DEVICE int lane() { return threadIdx.x % 32; }
+
+    // Where this warp's share starts within a tile.
+    static DEVICE Tile share() {
+        int warp = threadIdx.x / 32;
+        return {warp % WarpsX * 16, warp / WarpsX % WarpsY * Rows, warp / (WarpsX * WarpsY) * Planes};
+    }
+
+    // The two channels of a plane that this thread sums, in an array of floats by channel.
+    static DEVICE float2 channel_pair(Address array, int plane) { return __ldg(global<float2>(array) + plane * 4 + lane() % 4); }
+
+    typedef Sums<HalfSums> WarpSums[Planes][Rows];
+
+    static DEVICE void reset(WarpSums& sums, const ConvParams& p, Tile at) {
+#pragma unroll
+        for (int n = 0; n < Planes; n++) {
+            float2 bias = channel_pair(p.channels, at.plane + share().plane + n);
+#pragma unroll
+            for (int r = 0; r < Rows; r++) sums[n][r].reset(bias);
+        }
+    }
+
+    static DEVICE void multiply(WarpSums& sums, unsigned stage) {
+        constexpr int Pairs = (Planes + 1) / 2;
+        const Tile own = share();
+        const unsigned pixels = stage + lane() / 16 * PlaneBytes + (own.y * HaloWidth + own.x + lane() % 16) * 16;
+        const int secondPlane = Planes > 1 ? lane() / 16 : 0;
+        const unsigned weights = stage + 2 * PlaneBytes + swizzle(((own.plane + secondPlane) * 8 + lane() % 8) * 2 + lane() / 8 % 2) * 16;
+#pragma unroll
+        for (int dx = 0; dx < Size; dx++) {
+            unsigned b[Size][Pairs][4];
+#pragma unroll
+            for (int row = 0; row < Rows + Size - 1; row++) {
+                if (row < Size) {
+#pragma unroll
+                    for (int pair = 0; pair < Pairs; pair++) load_matrices(b[row][pair], weights + ((row * Size + dx) * TapUnits + pair * 32) * 16);
+                }
+                unsigned a[4];
+                load_matrices(a, pixels + (row * HaloWidth + dx) * 16);
+#pragma unroll
+                for (int dy = Size - 1; dy >= 0; dy--) {
+                    if (row - dy < 0 || row - dy >= Rows) continue;
+#pragma unroll
+                    for (int n = 0; n < Planes; n++) multiply_add(sums[n][row - dy].registers, a, b[dy][n / 2][n % 2 * 2], b[dy][n / 2][n % 2 * 2 + 1]);
+                }
+            }
+        }
+    }
+
+    // A thread's results in one plane: two channels of pixels x and x+8 in each of its rows.
+    struct Strip {
+        int x, y, rows;
+        bool inside[2];
+
+        DEVICE Strip(const ConvParams& p, Tile at)
+            : x(at.x + share().x + lane() / 4), y(at.y + share().y), rows(p.height - y), inside{x < p.width, x + 8 < p.width} {}
+
+        template <class Visit> DEVICE void each(Address plane, int pitch, Visit visit) const {
+            unsigned* row = global<unsigned>(plane) + (Address(y * pitch + x) * 4 + lane() % 4);
+#pragma unroll
+            for (int i = 0; i < 2 * Rows; i++) {
+                if (i / 2 < rows && inside[i % 2]) visit(i, row[i % 2 * 32]);
+                if (i % 2) row += pitch * 4;
+            }
+        }
+    };
+
+    template <class Change> static DEVICE void each_pair(float2 (&v)[2 * Rows], Change change) {
+#pragma unroll
+        for (int i = 0; i < 2 * Rows; i++) change(i, v[i]);
+    }
+
+    static DEVICE void finish(const WarpSums& sums, const ConvParams& p, Tile at) {
+        const Strip strip(p, at);
+#pragma unroll
+        for (int n = 0; n < Planes; n++) {
+            const int plane = at.plane + share().plane + n;
+            if (plane >= p.resultPlanes) break;
+            const Address* table = global<Address>(p.results) + plane;
+            unsigned extra[2 * Rows] = {};
+            auto read_extra = [&](int e) {
+                strip.each(__ldg(table + (e + 1) * p.resultPlanes), p.extraPitch[e], [&](int i, unsigned& stored) { extra[i] = __ldg(&stored); });
+            };
+            if (p.extras > 0) read_extra(0);
+
+            float2 v[2 * Rows];
+            each_pair(v, [&](int i, float2& u) { u = sums[n][i / 2].pair(i % 2); });
+            if (p.activation == Leaky) {
+                const float2 slope = channel_pair(p.channels + p.outputs * 4, plane);
+                each_pair(v, [&](int, float2& u) { u = make_float2(u.x < 0 ? u.x * slope.x : u.x, u.y < 0 ? u.y * slope.y : u.y); });
+            } else if (p.activation == SiLU) {
+                each_pair(v, [&](int, float2& u) { u = make_float2(u.x * sigmoid(u.x), u.y * sigmoid(u.y)); });
+            }
+            if (p.gain != 1) each_pair(v, [&](int, float2& u) { u = make_float2(u.x * p.gain, u.y * p.gain); });
+
+            auto add_extra = [&](int e) {
+                each_pair(v, [&](int i, float2& u) {
+                    float2 x = unpack_halves(extra[i]);
+                    u = make_float2(u.x + p.extraGains[e] * x.x, u.y + p.extraGains[e] * x.y);
+                });
+            };
+            if (p.activation == Gate) {
+                each_pair(v, [&](int i, float2& u) {
+                    float2 x = unpack_halves(extra[i]);
+                    u = make_float2((u.x + x.x) * (sigmoid(u.x) - 0.5f), (u.y + x.y) * (sigmoid(u.y) - 0.5f));
+                });
+            } else if (p.extras > 0) {
+                add_extra(0);
+                if (p.extras > 1) read_extra(1), add_extra(1);
+            }
+            strip.each(__ldg(table), p.resultPitch, [&](int i, unsigned& stored) { stored = pack_halves(v[i].x, v[i].y); });
+        }
+    }
+
+    static DEVICE void run(const ConvParams& p, Schedule schedule) {
+        const Grid grid(p, schedule);
+        const unsigned first = shared_address(), last = first + (schedule.stages - 1) * StageBytes;
+        unsigned filling = first, reading = first;
+        Copier copier = {int(blockIdx.x), 0, {}, 0, __ldg(global<ulonglong2>(p.sources))};
+        WarpSums sums;
+        // The first turns only fill the ring.
+        for (int tile = blockIdx.x, chunk = 1 - schedule.stages; tile < grid.count; chunk++) {
+            if (chunk == 0) reset(sums, p, grid.tile(tile));
+            if (schedule.stages == 4) copy_wait<2>();
+            else if (schedule.stages == 3) copy_wait<1>();
+            else copy_wait<0>();
+            __syncthreads();
+            copier.copy_next(p, grid, filling);
+            copy_commit();
+            filling = filling == last ? first : filling + StageBytes;
+            if (chunk < 0) continue;
+            if (schedule.stages == 1) {
+                copy_wait<0>();
+                __syncthreads();
+            }
+            multiply(sums, reading);
+            reading = reading == last ? first : reading + StageBytes;
+            if (chunk == p.chunks - 1) {
+                finish(sums, p, grid.tile(tile));
+                tile += gridDim.x, chunk = -1;
+            }
+        }
+    }
+};
+
+#define TENSOR_CONV(name, blocks, size, rows, planes, warpsX, warpsY, warpsN, halfSums)     \
+    KERNEL(32 * warpsX * warpsY * warpsN, blocks) void name(ConvParams p, Schedule schedule) { \
+        TensorConv<size, rows, planes, warpsX, warpsY, warpsN, halfSums>::run(p, schedule);    \
+    }

@@ -1,0 +1,87 @@
+package kernels
+
+import "fmt"
+
+// Sums is the arithmetic of a convolution kernel.
+type Sums int
+
+// The first two are on tensor cores, with fp16 maps.
+const (
+	FloatSums Sums = iota
+	HalfSums
+	Plain // fp32 throughout
+)
+
+// Conv is one shape of convolution kernel; conv_tensor.cuh explains the fields.
+type Conv struct {
+	Size, Rows, Planes     int
+	WarpsX, WarpsY, WarpsN int
+	Blocks                 int // that must fit in a multiprocessor's registers
+	Sums                   Sums
+}
+
+// Convs lists the shapes, in the order in which they are preferred without tuning.
+var Convs = []Conv{
+	{3, 8, 4, 2, 2, 2, 1, FloatSums},
+	{3, 8, 4, 1, 2, 2, 2, FloatSums},
+	{3, 4, 8, 2, 4, 1, 1, FloatSums},
+	{3, 4, 8, 2, 2, 1, 2, FloatSums},
+	{3, 4, 4, 2, 2, 2, 2, FloatSums},
+	{3, 4, 6, 2, 2, 1, 2, FloatSums},
+	{3, 4, 6, 2, 4, 1, 1, FloatSums},
+	{3, 8, 4, 2, 2, 1, 2, FloatSums},
+	{3, 8, 4, 2, 4, 1, 1, FloatSums},
+	{3, 4, 4, 2, 4, 1, 2, FloatSums},
+	{3, 4, 4, 2, 2, 1, 3, FloatSums},
+	{3, 8, 2, 2, 2, 1, 3, FloatSums},
+	{3, 8, 1, 2, 2, 1, 3, FloatSums},
+	{1, 4, 4, 2, 2, 1, 3, FloatSums},
+	{1, 4, 2, 2, 2, 1, 3, FloatSums},
+
+	{3, 8, 8, 2, 2, 1, 2, HalfSums},
+	{3, 8, 4, 2, 2, 2, 1, HalfSums},
+	{3, 8, 6, 2, 2, 1, 2, HalfSums},
+	{3, 8, 4, 2, 2, 1, 3, HalfSums},
+	{3, 8, 4, 2, 4, 1, 1, HalfSums},
+
+	{3, 4, 1, 2, 2, 4, 2, Plain},
+	{1, 4, 1, 2, 2, 4, 2, Plain},
+}
+
+// Tile is the part of the result that a block computes at a time.
+func (c Conv) Tile() (width, height, planes int) {
+	return 16 * c.WarpsX, c.Rows * c.WarpsY, c.Planes * c.WarpsN
+}
+
+// Threads is the size of a block.
+func (c Conv) Threads() int {
+	if c.Sums == Plain {
+		return 256
+	}
+	return 32 * c.WarpsX * c.WarpsY * c.WarpsN
+}
+
+// StageBytes is the shared memory that one stage takes.
+func (c Conv) StageBytes() int {
+	width, height, planes := c.Tile()
+	pixels, weights := (width+c.Size-1)*(height+c.Size-1), c.Size*c.Size*planes*8
+	if c.Sums == Plain {
+		return (pixels + weights) * 32
+	}
+	return ((pixels+7)&^7 + weights) * 32
+}
+
+// Kernel is the shape's entry point.
+func (c Conv) Kernel() Kernel {
+	if c.Sums == Plain {
+		name := fmt.Sprintf("conv%d_fp32", c.Size)
+		return Kernel{name, "conv_plain.cuh", fmt.Sprintf("PLAIN_CONV(%s, %d)", name, c.Size)}
+	}
+	width, height, planes := c.Tile()
+	name := fmt.Sprintf("conv%d_%dx%dx%d_warp%dx%d", c.Size, width, height, 8*planes, c.Rows, 8*c.Planes)
+	if c.Sums == HalfSums {
+		name += "_half"
+	}
+	return Kernel{name, "conv_tensor.cuh", fmt.Sprintf("TENSOR_CONV(%s, %d, %d, %d, %d, %d, %d, %d, %t)",
+		name, c.Blocks, c.Size, c.Rows, c.Planes, c.WarpsX, c.WarpsY, c.WarpsN, c.Sums == HalfSums)}
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"upres/internal/backend/gpu"
+	"upres/internal/frame"
+	"upres/internal/hostmem"
+	"upres/internal/tile"
+)
+
+const (
+	defaultMemory = 1_400_000_000
+	// processBytes is the program itself, its small allocations and the collector's slack.
+	processBytes = 60 << 20
+	// driverBytes is what a GPU's driver keeps in host memory.
+	driverBytes = 200 << 20
+)
+
+var errBudget = errors.New("not enough memory")
+
+// hostBudget is what the whole process may take.
+func (e *Engine) hostBudget() (int64, error) {
+	if e.options.Memory > 0 {
+		return e.options.Memory, nil
+	}
+	_, available, err := hostmem.Measure()
+	return min(defaultMemory, available+e.program.WeightBytes()), err
+}
+
+// hostOverhead is the host memory taken outside the plan.
+func (e *Engine) hostOverhead(t target, spec frame.Spec, frames int) int64 {
+	bytes := processBytes + e.program.WeightBytes() + int64(frames)*pairBytes(spec)
+	if t.route != nil {
+		bytes += driverBytes
+	}
+	return bytes
+}
+
+func pairBytes(spec frame.Spec) int64 { return int64(spec.In.Bytes()) + int64(spec.Out.Bytes()) }
+
+// affordableFrames is the most of the wanted buffer pairs that leaves room to work.
+// Two keep the device busy; more only smooth the flow, so they must come cheaply.
+func (e *Engine) affordableFrames(t target, spec frame.Spec, wanted int, budget int64) int {
+	spare := budget - e.hostOverhead(t, spec, 0)
+	if t.route != nil {
+		return max(min(wanted, int(spare/pairBytes(spec))), 1)
+	}
+	return max(min(wanted, max(int(spare/3/pairBytes(spec)), 2)), 1)
+}
+
+// vramBudget leaves a reserve for the desktop and the driver's own needs. Windows
+// does not fail an allocation beyond the free memory; it spills it, and crawls.
+func (o Options) vramBudget(c gpu.Card) int64 {
+	if o.VRAM > 0 {
+		return o.VRAM
+	}
+	total, free := c.Memory()
+	if _, available, err := hostmem.Measure(); err == nil && c.Kind != gpu.Discrete {
+		free = min(free, available)
+	}
+	reserve := min(max(1<<30, total/16), free/2)
+	return max(free-reserve, 1)
+}
+
+// explainBudget words the planner's refusal. Outside is what the budget covers beyond the plan.
+func (e *Engine) explainBudget(err error, t target, spec frame.Spec, budget, outside int64) error {
+	var refusal *tile.BudgetError
+	if !errors.As(err, &refusal) {
+		return err
+	}
+	flag, set := "--memory", e.options.Memory > 0
+	if t.route != nil && outside == 0 {
+		flag, set = "--vram", e.options.VRAM > 0
+	}
+	needed := hostmem.Format(refusal.Needed + outside)
+	remedy := fmt.Sprintf("give %s %s or more", flag, needed)
+	if !set {
+		remedy = "close other programs, or " + remedy
+	}
+	if e.options.Tile > 0 {
+		remedy = "lower --tile, or " + remedy
+	}
+	return fmt.Errorf("%w: %dx%d to %dx%d with this model needs %s, and the budget is %s; %s", errBudget,
+		spec.In.Width, spec.In.Height, spec.Out.Width, spec.Out.Height, needed, hostmem.Format(budget), remedy)
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"upres/internal/backend/gpu"
+)
+
+// choose settles the engine's target and announces it.
+func (e *Engine) choose(ctx context.Context) error {
+	var why string
+	var err error
+	switch e.options.device() {
+	case cpuID:
+		e.chosen = onCPU
+	case auto:
+		e.chosen, why = e.chooseAutomatically(ctx)
+	default:
+		e.chosen, why, err = e.chooseNamed(ctx, e.options.device())
+	}
+	if err = errors.Join(ctx.Err(), err); err != nil {
+		return err
+	}
+	id, name := e.describe(e.chosen)
+	if e.chosen.route != nil {
+		name += ", " + string(e.chosen.tier)
+	}
+	if why != "" {
+		why = " because " + why
+	}
+	e.options.notify("Using %s (%s)%s", id, name, why)
+	return nil
+}
+
+// chooseAutomatically also says why, when it has to take the CPU.
+func (e *Engine) chooseAutomatically(ctx context.Context) (target, string) {
+	cards, problems := e.machine.survey(e.options)
+	usable := e.machine.preferred(cards)
+	if len(usable) == 0 {
+		for _, c := range cards {
+			problems = append(problems, fmt.Sprintf("%s, %s, is used only when named", c[0].id, c[0].Name))
+		}
+		return onCPU, "no GPU is available: " + strings.Join(problems, "; ")
+	}
+	checker := &checker{Engine: e}
+	for _, c := range usable {
+		if best, found := checker.fastestRoute(ctx, c); found {
+			return best, ""
+		}
+	}
+	return onCPU, "no GPU can run this model"
+}
+
+// chooseNamed leaves the named device only for an operator that it lacks.
+func (e *Engine) chooseNamed(ctx context.Context, id string) (target, string, error) {
+	cards, problems := e.machine.survey(e.options)
+	ids := []string{cpuID}
+	for _, c := range cards {
+		for i := range c {
+			if c[i].id != id {
+				ids = append(ids, c[i].id)
+				continue
+			}
+			checker := &checker{Engine: e}
+			t, err := checker.bestTier(ctx, &c[i])
+			if !errors.Is(err, errors.ErrUnsupported) {
+				return t, "", err
+			}
+			t, _ = checker.fastestRoute(ctx, slices.Delete(slices.Clone(c), i, i+1))
+			return t, err.Error(), nil
+		}
+	}
+	reasons := ""
+	if len(problems) > 0 {
+		reasons = " (" + strings.Join(problems, "; ") + ")"
+	}
+	return target{}, "", fmt.Errorf("there is no device %s%s; this machine has %s", id, reasons, strings.Join(ids, ", "))
+}
+
+// fastestRoute compares the APIs that pass their check on one card. Without any, it returns the CPU.
+func (c *checker) fastestRoute(ctx context.Context, routes card) (best target, found bool) {
+	best, bestSeconds := onCPU, math.Inf(1)
+	for i := range routes {
+		t, err := c.bestTier(ctx, &routes[i])
+		seconds := 0.0
+		if err == nil && len(routes) > 1 {
+			seconds, err = c.speed(ctx, t)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return onCPU, false
+		case err != nil:
+			c.options.notify("Not using %s: %v", routes[i].id, err)
+		case seconds < bestSeconds:
+			best, bestSeconds, found = t, seconds, true
+		}
+	}
+	return best, found
+}
+
+// bestTier is the route's fastest tier that is allowed and passes its check.
+func (c *checker) bestTier(ctx context.Context, r *route) (target, error) {
+	vram := c.options.vramBudget(r.Card)
+	for _, tier := range r.Tiers {
+		if !c.options.allows(tier) || !c.halfSafe && tier != gpu.FP32 {
+			continue
+		}
+		t := target{route: r, tier: tier, vram: vram}
+		mismatch, err := c.check(ctx, t)
+		if err != nil {
+			return target{}, fmt.Errorf("%s (%s): %w", r.id, r.Name, err)
+		}
+		if mismatch == "" {
+			return t, nil
+		}
+		c.options.notify("Dropping tier %s on %s: %s", tier, r.id, mismatch)
+	}
+	return target{}, fmt.Errorf("%s (%s) failed its check against the CPU in every tier; update its driver, or use --device cpu", r.id, r.Name)
+}

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"runtime/debug"
+
+	"upres/internal/arch"
+	"upres/internal/backend"
+	"upres/internal/backend/cpu"
+	"upres/internal/backend/gpu"
+	"upres/internal/graph"
+)
+
+// Engine is one model on one device. It serves one Upscaler at a time.
+type Engine struct {
+	machine  machine
+	options  Options
+	program  *graph.Program
+	halfSafe bool
+
+	chosen target
+	loaded *placement // nil until first needed, and after a fault
+	busy   bool
+}
+
+// target is a device at a tier. The CPU has no route.
+type target struct {
+	*route
+	tier gpu.Tier
+	vram int64 // the budget
+}
+
+var onCPU = target{tier: gpu.FP32}
+
+// placement is the model on an open device.
+type placement struct {
+	target
+	device backend.Backend
+	model  backend.Model // nil until weights is called
+}
+
+// Open chooses the device and says which it is. A GPU is checked against the CPU
+// the first time that it meets a model.
+func Open(ctx context.Context, model *arch.Model, options Options) (*Engine, error) {
+	return thisMachine().openEngine(ctx, model, options)
+}
+
+func (m machine) openEngine(ctx context.Context, model *arch.Model, options Options) (*Engine, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	debug.FreeOSMemory() // what reading the checkpoint left behind
+	e := &Engine{machine: m, options: options, program: model.Program, halfSafe: model.HalfSafe}
+	if err := e.choose(ctx); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// Close frees the device, once the Upscaler is closed.
+func (e *Engine) Close() {
+	if e.loaded == nil {
+		return
+	}
+	if e.loaded.model != nil {
+		e.loaded.model.Close()
+	}
+	if gpuDevice, ok := e.loaded.device.(device); ok {
+		gpuDevice.Close()
+	}
+	e.loaded = nil
+}
+
+// place opens the target, in place of any other.
+func (e *Engine) place(t target) (*placement, error) {
+	if e.loaded != nil && e.loaded.target == t {
+		return e.loaded, nil
+	}
+	e.Close()
+	if t.route == nil {
+		e.loaded = &placement{target: t, device: cpu.New(e.cpuOptions())}
+		return e.loaded, nil
+	}
+	opened, err := e.machine.open(t.Card, t.tier, gpu.Options{
+		Cache: e.machine.cache, TuningBytes: t.vram / 2,
+		OnTuning: func() { e.options.notify("Timing kernels on %s (first use only)", t.id) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	e.loaded = &placement{target: t, device: opened}
+	return e.loaded, nil
+}
+
+// weights loads the program on first use, so that an impossible budget is refused before that.
+func (p *placement) weights(ctx context.Context, program *graph.Program) (backend.Model, error) {
+	if p.model == nil {
+		model, err := p.device.Load(ctx, program)
+		if err != nil {
+			return nil, err
+		}
+		p.model = model
+	}
+	return p.model, nil
+}
+
+func (e *Engine) cpuOptions() cpu.Options { return cpu.Options{PlainGo: e.options.disabled(avx2)} }
+
+// describe returns a target's ID and name.
+func (e *Engine) describe(t target) (id, name string) {
+	if t.route == nil {
+		return cpuID, cpu.Describe(e.cpuOptions())
+	}
+	return t.id, t.Name
+}

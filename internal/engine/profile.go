@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"upres/internal/backend"
+	"upres/internal/graph"
+)
+
+// LayerTime is the time that one frame spends in one kind of layer.
+type LayerTime struct {
+	Kind    string
+	Count   int // of tasks
+	Seconds float64
+	FLOPs   float64 // by direct convolution, overlap included
+}
+
+// Profile runs the last frame again, task by task.
+func (u *Upscaler) Profile(ctx context.Context) ([]LayerTime, error) {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	profiler, ok := u.session.(backend.Profiler)
+	if !ok {
+		return nil, errors.New("this device cannot be profiled")
+	}
+	times, err := profiler.Profile(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var layers []LayerTime
+	for i, task := range u.plan.Tasks {
+		kind, flops := describeTask(u.plan.Program, task)
+		at := slices.IndexFunc(layers, func(l LayerTime) bool { return l.Kind == kind })
+		if at < 0 {
+			at, layers = len(layers), append(layers, LayerTime{Kind: kind})
+		}
+		layers[at].Count++
+		layers[at].Seconds += times[i].Seconds()
+		layers[at].FLOPs += flops
+	}
+	return layers, nil
+}
+
+func describeTask(program *graph.Program, task backend.Task) (kind string, flops float64) {
+	switch task := task.(type) {
+	case *backend.Compute:
+		step := program.Steps[task.Step]
+		conv, ok := step.Op.(*graph.Conv)
+		if !ok {
+			return fmt.Sprintf("%T", step.Op), 0
+		}
+		kind = fmt.Sprintf("conv %dx%[1]d %d to %d", conv.Size, conv.Inputs, conv.Outputs)
+		if conv.Upsample {
+			kind = "upsample, " + kind
+		}
+		if zoom := program.Maps[step.Result].Zoom; zoom > 1 {
+			kind += fmt.Sprintf(" at %dx", zoom)
+		}
+		return kind, 2 * float64(len(conv.Weights)) * float64(task.Area.Dx()*task.Area.Dy())
+	case *backend.Load:
+		return "read the frame", 0
+	default:
+		return "write the frame", 0
+	}
+}
