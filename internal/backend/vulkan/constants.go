@@ -47,6 +47,9 @@ const (
 	typeMatrix2Features           = 1000593000 // VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV
 )
 
+// result is a VkResult.
+type result int32
+
 const (
 	errorOutOfHostMemory    result = -1 // VK_ERROR_OUT_OF_HOST_MEMORY
 	errorOutOfDeviceMemory  result = -2 // VK_ERROR_OUT_OF_DEVICE_MEMORY
@@ -113,7 +116,6 @@ const (
 )
 
 const (
-	layerValidation                 = "VK_LAYER_KHRONOS_validation"
 	extensionDebugUtils             = "VK_EXT_debug_utils"             // VK_EXT_DEBUG_UTILS_EXTENSION_NAME
 	extensionValidationFeatures     = "VK_EXT_validation_features"     // VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME
 	extensionPortabilityEnumeration = "VK_KHR_portability_enumeration" // VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME

@@ -7,8 +7,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
+
+	"github.com/ebitengine/purego"
 
 	"upres/internal/backend"
 	"upres/internal/backend/gpu"
@@ -165,6 +168,76 @@ func TestHugeAllocation(t *testing.T) {
 			if _, err := d.Alloc(size); !errors.Is(err, backend.ErrOutOfMemory) {
 				t.Errorf("%d bytes gave %v, want ErrOutOfMemory", size, err)
 			}
+		}
+	})
+}
+
+// failWith is a Vulkan function that only returns an error.
+func failWith(r result) uintptr {
+	return purego.NewCallback(func() uintptr { return uintptr(r) })
+}
+
+func TestFaults(t *testing.T) {
+	eachDriver(t, func(t *testing.T, d *driver) {
+		frame := make([]byte, 64)
+		b := upload(t, d, frame)
+		lane := echoLane(t, d, b, len(frame))
+		allocate := d.vk.AllocateMemory
+		d.vk.AllocateMemory = func(handle, *memoryAllocateInfo, uintptr, *handle) result { return errorOutOfDeviceMemory }
+		_, allocErr := d.Alloc(1)
+		_, laneErr := d.NewLane(nil, gpu.LaneBuffers{In: b, Out: b, Status: b})
+		for _, err := range []error{allocErr, laneErr, lane.Run(t.Context(), frame, frame, new(gpu.Status))} {
+			if !errors.Is(err, backend.ErrOutOfMemory) {
+				t.Errorf("got %v, want ErrOutOfMemory", err)
+			}
+		}
+
+		d.vk.AllocateMemory = allocate
+		d.vk.QueueSubmit, d.vk.WaitSemaphores = failWith(errorDeviceLost), failWith(errorDeviceLost)
+		_, timeErr := d.Time(t.Context(), nil)
+		for _, err := range []error{timeErr, b.Write(0, frame), lane.Run(t.Context(), frame, frame, new(gpu.Status))} {
+			if !errors.Is(err, backend.ErrDeviceLost) {
+				t.Errorf("got %v, want ErrDeviceLost", err)
+			}
+		}
+	})
+}
+
+func TestRunAllocatesOnlyArguments(t *testing.T) {
+	eachDriver(t, func(t *testing.T, d *driver) {
+		frame, status := make([]byte, 64), new(gpu.Status)
+		lane := echoLane(t, d, upload(t, d, frame), len(frame))
+		// Three submissions and up to two waits, each with a slice of arguments that purego lets escape.
+		const calls = 5
+		got := testing.AllocsPerRun(200, func() {
+			if err := lane.Run(t.Context(), frame, frame, status); err != nil {
+				t.Fatal(err)
+			}
+		})
+		if got > calls {
+			t.Errorf("%v allocations for each frame", got)
+		}
+	})
+}
+
+// The layers' silence in other tests means something only if they do report a missing barrier.
+func TestValidationIsListening(t *testing.T) {
+	eachDriver(t, func(t *testing.T, d *driver) {
+		if d.vk.messenger == 0 {
+			t.Skip(errNoValidation)
+		}
+		from, to := span{upload(t, d, make([]byte, 16)).(*buffer), 0}, span{upload(t, d, make([]byte, 16)).(*buffer), 0}
+		s, err := d.newStream()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer s.close()
+		_, err = s.record(d.compute, func(r recorder) {
+			r.copy(from, to, 16)
+			r.copy(to, from, 16)
+		})
+		if messages := strings.Join(takeComplaints(), "\n"); !strings.Contains(messages, "hazard") {
+			t.Errorf("no hazard was reported: %q (error: %v)", messages, err)
 		}
 	})
 }

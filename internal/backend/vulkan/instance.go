@@ -9,6 +9,8 @@ import (
 	"github.com/ebitengine/purego"
 )
 
+const layerValidation = "VK_LAYER_KHRONOS_validation"
+
 var loadLibrary = sync.OnceValues(findEntryPoint)
 
 // instance is a connection to the installed drivers.

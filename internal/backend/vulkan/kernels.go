@@ -102,6 +102,7 @@ func (d *driver) candidates(shape gpu.ConvShape) []convKernel {
 	if !usesMatrices(d.tier) || d.mayEmulateMatrices() {
 		kernels = append(kernels, d.plainKernels(shape.ResultPlanes)...)
 	}
+	kernels = d.withQuickStart(kernels)
 	limits := &d.properties.limits
 	return slices.DeleteFunc(kernels, func(k convKernel) bool {
 		return 16*k.sharedCells(shape.Size) > int(limits.maxComputeSharedMemorySize) ||
@@ -160,10 +161,10 @@ func matrixTilings(resultPlanes int, m Matrix) []tiling {
 	case outputs <= 16:
 		return []tiling{{4, outputs, 1, 4, 1}, {4, outputs, 2, 4, 1}, {8, outputs, 2, 2, 1}}
 	case outputs <= 32:
-		return []tiling{{4, outputs, 1, 4, 1}, {4, outputs, 2, 4, 1}, {8, outputs, 2, 2, 1}, {6, outputs, 2, 2, 1}, {8, 16, 2, 2, 2}}
+		return []tiling{{4, outputs, 1, 4, 1}, {4, outputs, 2, 4, 1}, {8, outputs, 2, 2, 1}, {6, outputs, 2, 2, 1}, {4, outputs, 2, 2, 1}, {8, outputs, 1, 2, 1}, {8, 16, 2, 2, 2}}
 	case outputs <= 48:
 		return []tiling{{4, outputs, 1, 4, 1}, {4, outputs, 2, 4, 1}, {8, 16, 1, 2, 3}}
 	default:
-		return []tiling{{4, 32, 1, 4, 2}, {8, 32, 1, 2, 2}, {8, 32, 2, 2, 2}, {4, 64, 1, 4, 1}, {4, 32, 1, 2, 2}, {8, 16, 1, 2, 4}}
+		return []tiling{{4, 32, 1, 4, 2}, {8, 32, 1, 2, 2}, {8, 32, 2, 2, 2}, {4, 64, 1, 4, 1}, {4, 32, 1, 2, 2}, {6, 32, 1, 2, 2}, {4, 32, 2, 2, 2}, {8, 16, 1, 2, 4}}
 	}
 }

@@ -14,12 +14,6 @@ import (
 
 const entryPoint = "vkGetInstanceProcAddr"
 
-// handle is any Vulkan object. On 64-bit systems they all have the size of a pointer.
-type handle uintptr
-
-// result is a VkResult.
-type result int32
-
 var errNoValidation = errors.New("the validation layers are not installed")
 
 // err describes a failed call, and is nil for any kind of success.

@@ -2,8 +2,10 @@ package vulkan
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"upres/internal/backend/gpu"
+	"upres/internal/graph"
 )
 
 // This file holds all that depends on who made a card, or on what kind it is.
@@ -40,6 +42,17 @@ func (a *adapter) submissionFLOPs(tier gpu.Tier) float64 {
 // units, which only timing reveals. AMD's and Intel's do so for their older cards.
 func (a *adapter) mayEmulateMatrices() bool {
 	return a.properties.vendorID != vendorNVIDIA && a.kind() != gpu.Software
+}
+
+// withQuickStart gives a software renderer one small tiling as the first choice for
+// every shape, since it takes seconds to compile each of the others.
+func (a *adapter) withQuickStart(kernels []convKernel) []convKernel {
+	if a.kind() != gpu.Software {
+		return kernels
+	}
+	quick := kernels[0]
+	quick.tiling = tiling{rows: 2, outputs: max(quick.matrix.N, graph.Lanes), across: 1, down: 4, deep: 2}
+	return slices.Insert(kernels, 0, quick)
 }
 
 // adapt keeps a software renderer from unrolling the matrix kernel, which takes its

@@ -4,6 +4,9 @@ import "unsafe"
 
 // These structs create and drive a device's objects, and are written like those of structs_query.go.
 
+// handle is any Vulkan object. On 64-bit systems they all have the size of a pointer.
+type handle uintptr
+
 // VkBufferCreateInfo
 type bufferCreateInfo struct {
 	sType                 uint32

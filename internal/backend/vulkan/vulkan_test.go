@@ -23,13 +23,18 @@ func complain(message string) {
 	complaints.messages = append(complaints.messages, message)
 }
 
-func failOnComplaints(t testing.TB) {
+func takeComplaints() (messages []string) {
 	complaints.Lock()
 	defer complaints.Unlock()
-	for _, message := range complaints.messages[:min(len(complaints.messages), 5)] {
-		t.Errorf("validation: %s", message)
+	messages, complaints.messages = complaints.messages, nil
+	return messages
+}
+
+func failOnComplaints(t testing.TB) {
+	messages := takeComplaints()
+	for _, message := range messages[:min(len(messages), 5)] {
+		t.Errorf("validation, in this test or one beside it: %s", message)
 	}
-	complaints.messages = nil
 }
 
 // nvidiaMatrices are what a software renderer is given besides its own shape.
@@ -59,6 +64,7 @@ func isSoftware(card gpu.Card) bool { return card.Kind == gpu.Software }
 func eachTier(t *testing.T, matrices []Matrix, test func(*testing.T, gpu.Card, gpu.Tier)) {
 	run := func(card gpu.Card, tier gpu.Tier, suffix string) {
 		t.Run(fmt.Sprintf("%s/%s%s", card.Kind, tier, suffix), func(t *testing.T) {
+			t.Parallel()
 			t.Cleanup(func() { failOnComplaints(t) })
 			test(t, card, tier)
 		})
