@@ -1,0 +1,65 @@
+package upres
+
+import (
+	"context"
+	"fmt"
+
+	"upres/internal/frame"
+	"upres/internal/rss"
+)
+
+// BenchOptions says what [Upscaler.Bench] measures.
+type BenchOptions struct {
+	Size    string // of the source frame: WxH, or a name such as "1080p"
+	Frames  int    // how many are timed
+	Profile bool   // also time each kind of layer
+}
+
+// BenchResult is the speed of a model on a device.
+type BenchResult struct {
+	// SecondsPerFrame is the median, from 8-bit RGB in host memory to 8-bit RGB in host memory.
+	SecondsPerFrame float64 `json:"seconds_per_frame"`
+	PeakRSSBytes    int64   `json:"peak_rss_bytes"`
+	PeakVRAMBytes   int64   `json:"peak_vram_bytes"` // what upres allocates, without the driver's own
+	Device          string  `json:"device"`
+	DeviceName      string  `json:"device_name"`
+	Tier            string  `json:"tier"`
+	Tiles           [2]int  `json:"tiles"` // across and down
+	// TFLOPS counts the operations of direct convolution, however few were really done.
+	TFLOPS float64     `json:"tflops"`
+	Layers []LayerTime `json:"layers,omitempty"`
+}
+
+// LayerTime is the time that one frame spends in one kind of layer.
+type LayerTime struct {
+	Kind    string  `json:"kind"`
+	Count   int     `json:"count"`
+	Seconds float64 `json:"seconds"`
+	FLOPs   float64 `json:"flops"`
+}
+
+// Bench times frames of noise one after another, after one that warms up.
+func (u *Upscaler) Bench(ctx context.Context, o BenchOptions) (BenchResult, error) {
+	size, _, err := frame.ParseSize(o.Size)
+	if err != nil {
+		return BenchResult{}, usageError{err}
+	}
+	if o.Frames < 1 {
+		return BenchResult{}, usageError{fmt.Errorf("--frames %d is out of range: give 1 or more", o.Frames)}
+	}
+	t, err := u.runner.Bench(ctx, size, o.Frames, o.Profile)
+	if err != nil {
+		return BenchResult{}, err
+	}
+	result := BenchResult{
+		SecondsPerFrame: t.Seconds, PeakRSSBytes: rss.Peak(), PeakVRAMBytes: t.DeviceBytes,
+		Device: t.Device, DeviceName: t.Name, Tier: t.Tier, Tiles: [2]int{t.Tiles.X, t.Tiles.Y},
+	}
+	if t.Seconds > 0 { // a tiny frame can be quicker than the clock
+		result.TFLOPS = t.FLOPs / t.Seconds / 1e12
+	}
+	for _, layer := range t.Layers {
+		result.Layers = append(result.Layers, LayerTime(layer))
+	}
+	return result, nil
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"upres"
+)
+
+func benchCommand() *cobra.Command {
+	options := upres.Options{Notify: func(message string) { fmt.Fprintln(os.Stderr, message) }}
+	var bench upres.BenchOptions
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Time a model on a device",
+		Args:  cobra.NoArgs,
+		RunE: action(func(cmd *cobra.Command, _ []string) error {
+			upscaler, err := upres.New(options)
+			if err != nil {
+				return err
+			}
+			defer upscaler.Close()
+			result, err := upscaler.Bench(cmd.Context(), bench)
+			if err != nil {
+				return err
+			}
+			return report(cmd, result, func(w io.Writer) { printBench(w, result) })
+		}),
+	}
+	addEngineFlags(cmd, &options)
+	cmd.Flags().StringVar(&bench.Size, "size", "640x360", "the source frame's size, `WxH`")
+	cmd.Flags().IntVar(&bench.Frames, "frames", 5, "time `N` frames, after one that warms up")
+	cmd.Flags().BoolVar(&bench.Profile, "profile", false, "also time each kind of layer")
+	return cmd
+}
+
+func printBench(w io.Writer, r upres.BenchResult) {
+	fmt.Fprintf(w, "Device\t%s (%s), %s\nTiles\t%dx%d\n", r.Device, r.DeviceName, r.Tier, r.Tiles[0], r.Tiles[1])
+	fmt.Fprintf(w, "Frame\t%.4g s (%.2f fps), %.3g TFLOP/s\n", r.SecondsPerFrame, 1/r.SecondsPerFrame, r.TFLOPS)
+	fmt.Fprintf(w, "Peak memory\t%s\nPeak VRAM\t%s\n", formatBytes(r.PeakRSSBytes), formatBytes(r.PeakVRAMBytes))
+	if len(r.Layers) > 0 {
+		fmt.Fprintln(w, "\nLAYER\tTASKS\tMS\tTFLOP/S")
+	}
+	for _, layer := range r.Layers {
+		fmt.Fprintf(w, "%s\t%d\t%.3f\t%.3g\n", layer.Kind, layer.Count, layer.Seconds*1e3, layer.FLOPs/max(layer.Seconds, 1e-9)/1e12)
+	}
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"upres"
+)
+
+// addEngineFlags adds the flags that choose a model, a device and their limits.
+func addEngineFlags(cmd *cobra.Command, o *upres.Options) {
+	flags := cmd.Flags()
+	flags.StringVarP(&o.Model, "model", "m", "auto", "a .pth or .safetensors `FILE`, or builtin")
+	flags.StringVar(&o.Device, "device", "auto", "auto, cpu, cuda:N or vulkan:N; 'upres devices' lists each `ID`")
+	flags.Var((*byteSize)(&o.Memory), "memory", "budget for upres's own memory, such as 512M or 8G (default: 1.4 GB, or what is free)")
+	flags.Var((*byteSize)(&o.VRAM), "vram", "budget for the GPU's memory (default: what is free, less a reserve)")
+	flags.IntVar(&o.Tile, "tile", 0, "force tiles of at most `N` source pixels a side")
+	flags.StringSliceVar(&o.Disable, "disable", nil, "switch off a `LIST` of fast paths: tensor-fast, tensor, fp16, cuda, vulkan, avx2")
+}
+
+// byteSize is a flag's amount of memory, in binary units.
+type byteSize int64
+
+var sizePattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+) *(?:([kmgt])i?)?b?$`)
+
+func (s *byteSize) Set(text string) error {
+	parts := sizePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if parts == nil {
+		return errors.New("give a number and a unit, such as 512M or 1.5G")
+	}
+	bytes, _ := strconv.ParseFloat(parts[1], 64)
+	bytes *= float64(int64(1) << (10 * strings.Index(" kmgt", parts[2])))
+	if bytes < 1 || bytes > 1<<50 {
+		return errors.New("give a size between 1 byte and 1024T, such as 512M or 1.5G")
+	}
+	*s = byteSize(bytes)
+	return nil
+}
+
+func (s *byteSize) String() string { return strconv.FormatInt(int64(*s), 10) }
+
+func (*byteSize) Type() string { return "SIZE" }
+
+func formatBytes(bytes int64) string {
+	if bytes >= 1<<30 {
+		return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
+	}
+	return fmt.Sprintf("%.0f MiB", float64(bytes)/(1<<20))
+}

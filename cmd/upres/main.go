@@ -1,0 +1,90 @@
+// Command upres enlarges videos and pictures.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"upres"
+)
+
+// The exit statuses.
+const (
+	succeeded  = 0
+	failed     = 1
+	wrongUsage = 2
+)
+
+func main() {
+	// A closed pipe must come back as an error, so that children and temporary files are cleared away.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	os.Exit(run(ctx))
+}
+
+func run(ctx context.Context) int {
+	cobra.MousetrapHelpText = "" // files may be dropped on upres.exe
+	root := &cobra.Command{}
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().Bool("json", false, "print results as JSON on standard output")
+	root.AddCommand(modelsCommand(), devicesCommand(), benchCommand())
+
+	cmd, err := root.ExecuteContextC(ctx)
+	var failure runError
+	switch {
+	case err == nil:
+		return succeeded
+	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "upres: interrupted")
+		return failed
+	case errors.As(err, &failure) && !errors.Is(err, upres.ErrUsage):
+		fmt.Fprintln(os.Stderr, "upres:", err)
+		return failed
+	default:
+		fmt.Fprintf(os.Stderr, "upres: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		return wrongUsage
+	}
+}
+
+// runError is an error from a command's own work. All others come from the command line.
+type runError struct{ error }
+
+func (e runError) Unwrap() error { return e.error }
+
+// action makes a command's work into its RunE.
+func action(work func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := work(cmd, args); err != nil {
+			return runError{err}
+		}
+		return nil
+	}
+}
+
+func wantsJSON(cmd *cobra.Command) bool {
+	wanted, _ := cmd.Flags().GetBool("json")
+	return wanted
+}
+
+// report prints a result as JSON, or as the tab-separated table that text writes.
+func report(cmd *cobra.Command, result any, text func(io.Writer)) error {
+	if wantsJSON(cmd) {
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(result)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	text(table)
+	return table.Flush()
+}

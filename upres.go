@@ -1,0 +1,99 @@
+// Package upres enlarges videos and pictures with ESRGAN, Compact and SPAN models, in memory
+// that does not grow with a clip's length. Video needs ffmpeg; PNG, JPEG and Y4M need nothing.
+//
+// Make an [Upscaler] with [New], and give it one [Job] after another.
+package upres
+
+import (
+	"errors"
+
+	"upres/internal/engine"
+	"upres/internal/job"
+)
+
+// Options says which model runs, where, and within what limits. The zero value runs the
+// built-in model on the best device.
+type Options struct {
+	// Model is a .pth or .safetensors file. Empty, "auto" and "builtin" take the built-in model.
+	Model string
+	// Device is "auto" (or empty) or the ID of a [Device].
+	Device string
+	// Memory and VRAM are budgets in bytes; 0 takes the default. ffmpeg's memory comes on top.
+	Memory, VRAM int64
+	// Tile, unless 0, forces the largest side of a tile, in source pixels.
+	Tile int
+	// Disable switches off fast paths: "tensor-fast", "tensor", "fp16", "cuda", "vulkan", "avx2".
+	Disable []string
+	// Notify, unless nil, receives one-line messages for the user, such as the device in use.
+	Notify func(message string)
+}
+
+// ErrUsage is matched, through [errors.Is], by errors about settings that are wrong for any input.
+var ErrUsage = errors.New("wrong usage")
+
+type usageError struct{ error }
+
+func (usageError) Is(target error) bool { return target == ErrUsage }
+
+// Upscaler is a model on a device. It does one thing at a time.
+type Upscaler struct {
+	runner *job.Runner
+}
+
+// New checks the options and reads the model. The device is opened on first use.
+func New(o Options) (*Upscaler, error) {
+	options := engine.Options{Device: o.Device, Memory: o.Memory, VRAM: o.VRAM, Tile: o.Tile, Disable: o.Disable, Notify: o.Notify}
+	if err := options.Validate(); err != nil {
+		return nil, usageError{err}
+	}
+	runner, err := job.NewRunner(o.Model, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Upscaler{runner}, nil
+}
+
+// Close frees the device.
+func (u *Upscaler) Close() { u.runner.Close() }
+
+// Device is a processor that can run a model.
+type Device struct {
+	ID         string   `json:"id"` // "cpu", "cuda:N" or "vulkan:N"
+	Name       string   `json:"name"`
+	Kind       string   `json:"kind"`
+	Bus        string   `json:"bus,omitempty"`
+	TotalBytes int64    `json:"total_bytes"`
+	FreeBytes  int64    `json:"free_bytes"`
+	Tier       string   `json:"tier"`           // the fastest arithmetic that it offers
+	Also       []string `json:"also,omitempty"` // the same card's other IDs
+}
+
+// Devices lists this machine's GPUs, and last its CPU.
+func Devices() []Device {
+	var devices []Device
+	for _, device := range engine.Devices() {
+		devices = append(devices, Device(device))
+	}
+	return devices
+}
+
+// ModelInfo is what a model file holds.
+type ModelInfo struct {
+	Architecture  string  `json:"architecture"`
+	Variant       string  `json:"variant"`
+	Container     string  `json:"container"`
+	Scale         int     `json:"scale"`
+	Channels      int     `json:"channels"`
+	Parameters    int64   `json:"parameters"`
+	HalfSafe      bool    `json:"fp16_safe"`
+	FLOPsPerPixel float64 `json:"flops_per_pixel"` // for a source pixel, by direct convolution
+}
+
+// DescribeModel recognises a model, named as in [Options].
+func DescribeModel(model string) (ModelInfo, error) {
+	m, err := job.LoadModel(model)
+	if err != nil {
+		return ModelInfo{}, err
+	}
+	return ModelInfo{m.Architecture, m.Variant, m.Container, m.Scale, m.Channels, m.Parameters, m.HalfSafe, m.Program.FLOPsPerPixel()}, nil
+}
