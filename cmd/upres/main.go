@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 
@@ -34,10 +35,10 @@ func main() {
 
 func run(ctx context.Context) int {
 	cobra.MousetrapHelpText = "" // files may be dropped on upres.exe
-	root := &cobra.Command{}
+	root := upscaleCommand("upres")
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().Bool("json", false, "print results as JSON on standard output")
-	root.AddCommand(modelsCommand(), devicesCommand(), benchCommand())
+	root.AddCommand(upscaleCommand("upscale"), modelsCommand(), devicesCommand(), benchCommand())
 
 	cmd, err := root.ExecuteContextC(ctx)
 	var failure runError
@@ -48,7 +49,7 @@ func run(ctx context.Context) int {
 		fmt.Fprintln(os.Stderr, "upres: interrupted")
 		return failed
 	case errors.As(err, &failure) && !errors.Is(err, upres.ErrUsage):
-		fmt.Fprintln(os.Stderr, "upres:", err)
+		fmt.Fprintln(os.Stderr, "upres:", strings.ReplaceAll(err.Error(), "\n", "\nupres: "))
 		return failed
 	default:
 		fmt.Fprintf(os.Stderr, "upres: %v\nSee '%s --help'.\n", err, cmd.CommandPath())

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"upres"
+)
+
+func upscaleCommand(name string) *cobra.Command {
+	var options upres.Options
+	var job upres.Job
+	var crf int
+	cmd := &cobra.Command{
+		Use:   name + " INPUT...",
+		Short: "Upscale videos and pictures",
+		Example: `  upres clip.mp4 -m 4x-UltraSharp.pth --size 4k
+  upres photo.png --scale 2 -o large.png`,
+		Args: func(cmd *cobra.Command, inputs []string) error {
+			job.Inputs = inputs
+			if cmd.Flags().Changed("crf") {
+				job.CRF = &crf
+			}
+			return checkUsage(cmd, job)
+		},
+		RunE: action(func(cmd *cobra.Command, _ []string) error { return upscale(cmd, options, job) }),
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&job.Output, "output", "o", "", "the `PATH` of a file or folder, or - for Y4M on standard output (default: NAME_upres.EXT)")
+	flags.Float64Var(&job.Scale, "scale", 0, "enlarge `N` times (default: the model's scale)")
+	flags.StringVar(&job.Size, "size", "", "enlarge to a `SIZE`: WxH, 720p, 1080p, 1440p, 4k or 8k")
+	flags.StringVar(&job.Fit, "fit", "contain", "the `WAY` to meet a size of another shape: contain, cover or pad")
+	addEngineFlags(cmd, &options)
+	flags.StringVar(&job.Codec, "codec", "", "h264, hevc, av1, prores, ffv1 or an ffmpeg encoder's `NAME` (default: h264, or hevc above 8 bits)")
+	flags.IntVar(&crf, "crf", 0, "the encoder's quality `N`; lower is better (default: 16 for h264)")
+	flags.StringVar(&job.FFmpeg, "ffmpeg", "", "the `PATH` of ffmpeg or of its folder")
+	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace an existing output")
+	return cmd
+}
+
+func checkUsage(cmd *cobra.Command, job upres.Job) error {
+	fromStdin := slices.Contains(job.Inputs, "-")
+	toStdout := job.Output == "-" || job.Output == "" && fromStdin
+	switch {
+	case cmd.Flags().Changed("scale") && job.Scale == 0:
+		return errors.New("--scale 0 is out of range: give a positive number, such as 2 or 1.5")
+	case toStdout && wantsJSON(cmd):
+		return errors.New("--json and Y4M cannot share standard output: name a file with -o")
+	case toStdout && isTerminal(os.Stdout), fromStdin && isTerminal(os.Stdin):
+		return errors.New("- stands for Y4M on a pipe, and this is a terminal")
+	}
+	return nil
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func upscale(cmd *cobra.Command, options upres.Options, job upres.Job) error {
+	display := &display{out: os.Stderr, terminal: isTerminal(os.Stderr)}
+	options.Notify, job.Progress = display.say, display.update
+	upscaler, err := upres.New(options)
+	if err != nil {
+		return err
+	}
+	defer upscaler.Close()
+	results, err := upscaler.Run(cmd.Context(), job)
+	display.close()
+	if len(results) == 0 {
+		return err
+	}
+	return cmp.Or(report(cmd, results, func(w io.Writer) {
+		for _, r := range results {
+			if r.Error == "" && r.Output != "-" {
+				fmt.Fprintf(w, "%s\t%dx%d\t%s in %.1f s\n", r.Output, r.Width, r.Height, countFrames(r.Frames), r.Seconds)
+			}
+		}
+	}), err)
+}
+
+func countFrames(frames int) string {
+	if frames == 1 {
+		return "1 frame"
+	}
+	return fmt.Sprintf("%d frames", frames)
+}

@@ -1,0 +1,205 @@
+package media
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"upres/internal/frame"
+)
+
+// Container is a kind of output file, by ffmpeg's name for its muxer.
+type Container string
+
+const (
+	mp4      Container = "mp4"
+	mov      Container = "mov"
+	matroska Container = "matroska"
+	webm     Container = "webm"
+)
+
+// Containers maps the extensions that can be written.
+var Containers = map[string]Container{".mp4": mp4, ".m4v": mp4, ".mov": mov, ".mkv": matroska, ".webm": webm}
+
+func (c Container) quickTime() bool { return c == mp4 || c == mov }
+
+// Codec is the user's choice of encoder. The zero value suits the source and the container.
+type Codec struct {
+	Name  string
+	CRF   *int
+	Extra []string // further options for ffmpeg
+}
+
+const (
+	x264   = "libx264"
+	x265   = "libx265"
+	svtAV1 = "libsvtav1"
+	vp9    = "libvpx-vp9"
+	proRes = "prores_ks"
+	ffv1   = "ffv1"
+)
+
+var (
+	encoderNames = map[string]string{"h264": x264, "hevc": x265, "h265": x265, "av1": svtAV1, "vp9": vp9, "prores": proRes}
+	plainName    = regexp.MustCompile(`^(\w[\w-]*)?$`)
+)
+
+// encoder is ffmpeg's name for the choice.
+func (c Codec) encoder() string {
+	name := strings.ToLower(strings.TrimSpace(c.Name))
+	return cmp.Or(encoderNames[name], name)
+}
+
+// Validate reports a choice that is wrong for any input.
+func (c Codec) Validate() error {
+	encoder := c.encoder()
+	highest := 63
+	if encoder == x264 || encoder == x265 {
+		highest = 51
+	}
+	switch {
+	case !plainName.MatchString(encoder) || encoder == "copy":
+		return fmt.Errorf("--codec %q is not an encoder: give h264, hevc, av1, prores, ffv1 or a name from 'ffmpeg -encoders'", c.Name)
+	case c.CRF == nil:
+		return nil
+	case encoder == ffv1 || strings.HasPrefix(encoder, "prores"):
+		return fmt.Errorf("--codec %s has a fixed quality: leave out --crf", c.Name)
+	case *c.CRF < 0 || *c.CRF > highest:
+		return fmt.Errorf("--crf %d is out of range: give 0 (best) to %d", *c.CRF, highest)
+	}
+	return nil
+}
+
+// Extension is the one for an output that the user has not named: the source's, if that holds the codec.
+func (c Codec) Extension(source string) string {
+	container, encoder := Containers[strings.ToLower(source)], c.encoder()
+	webCodec := encoder == "" || strings.Contains(encoder, "av1") || strings.Contains(encoder, "vp")
+	switch {
+	case strings.HasPrefix(encoder, "prores") && container != mov:
+		return ".mov"
+	case container == "", encoder == ffv1, container == webm && !webCodec, container == mov && webCodec && encoder != "":
+		return ".mkv"
+	}
+	return source
+}
+
+// Encoding is how frames are encoded.
+type Encoding struct {
+	// Clip is what the encoder is fed: a format that it takes as it is.
+	Clip      frame.Clip
+	colour    Colour
+	container Container
+	encoder   string
+	codec     Codec
+}
+
+// Plan chooses the encoder and its format for a source enlarged to a geometry. Matrix and
+// range stay the source's.
+func (c Codec) Plan(source frame.Clip, colour Colour, g frame.Geometry, container Container) Encoding {
+	e := Encoding{Clip: source, colour: colour, container: container, encoder: c.encoder(), codec: c}
+	switch {
+	case e.encoder != "":
+	case container == webm:
+		e.encoder = vp9
+	case source.Depth > 8:
+		e.encoder = x265
+	default:
+		e.encoder = x264
+	}
+	out := &e.Clip
+	out.Width, out.Height, out.Aspect, out.Grey, out.Centred = g.Size.X, g.Size.Y, g.Aspect, false, false
+	switch {
+	case e.encoder == ffv1:
+		out.Depth = rawDepth(source.Depth)
+	case strings.HasPrefix(e.encoder, "prores"):
+		out.Layout, out.Depth, out.FullRange = frame.YUV422, 10, false
+	case out.Width%2 == 1 || out.Height%2 == 1:
+		out.Layout, out.Depth = frame.YUV444, min(rawDepth(source.Depth), 10)
+	default:
+		out.Layout, out.Depth = frame.YUV420, min(rawDepth(source.Depth), 10)
+	}
+	if strings.HasPrefix(e.encoder, "h264_") { // the hardware encoders lack deep H.264
+		out.Depth = 8
+	}
+	// An untagged source is tagged with the guess made for it, as players guess otherwise once it is large.
+	if e.colour.Matrix == "" {
+		e.colour.Matrix = map[frame.Matrix]string{frame.BT601: "smpte170m", frame.BT709: "bt709"}[out.Matrix]
+	}
+	if out.Layout == frame.RGB {
+		e.colour.Matrix = "gbr"
+	}
+	return e
+}
+
+// Caveats lists what the user may not expect of the output.
+func (e Encoding) Caveats(source frame.Clip) []string {
+	var caveats []string
+	if e.Clip.Layout == frame.YUV444 && e.encoder != ffv1 {
+		caveats = append(caveats, fmt.Sprintf("%dx%d has an odd side, so the output is 4:4:4, which some players cannot show; --size avoids that.",
+			e.Clip.Width, e.Clip.Height))
+	}
+	if e.Clip.Depth < source.Depth {
+		caveats = append(caveats, fmt.Sprintf("The source's %d bits are cut to %d for %s.", source.Depth, e.Clip.Depth, e.encoder))
+	}
+	return caveats
+}
+
+// Advice is what to tell the user when the encoder is the limit.
+func (e Encoding) Advice() string {
+	advice := fmt.Sprintf("The encoder, %s, is slower than the model.", e.encoder)
+	if !strings.HasPrefix(e.encoder, "lib") { // on a GPU already, or of a kind that no GPU writes
+		return advice
+	}
+	return advice + " A GPU's is much faster: try --codec hevc_nvenc (NVIDIA), hevc_amf (AMD), hevc_qsv (Intel) or hevc_videotoolbox (Apple)."
+}
+
+// quality is the encoder's options. The defaults lose little that can be seen.
+func (e Encoding) quality() []string {
+	level := func(usual int) int {
+		if e.codec.CRF != nil {
+			return *e.codec.CRF
+		}
+		return usual
+	}
+	crf := func(usual int) string { return strconv.Itoa(level(usual)) }
+	_, family, _ := strings.Cut(e.encoder, "_")
+	switch {
+	case e.encoder == x264:
+		return []string{"-crf", crf(16)}
+	case e.encoder == x265:
+		return []string{"-crf", crf(18), "-x265-params", "log-level=error"}
+	case e.encoder == svtAV1:
+		return []string{"-crf", crf(22), "-preset", "8"}
+	case e.encoder == vp9 || e.encoder == "libaom-av1":
+		return []string{"-crf", crf(20), "-b:v", "0", "-row-mt", "1", "-cpu-used", "4"}
+	case e.encoder == proRes:
+		return []string{"-profile:v", "3"}
+	case e.encoder == ffv1:
+		return []string{"-level", "3", "-g", "1"}
+	case family == "nvenc":
+		return []string{"-preset", "p5", "-rc", "vbr", "-cq", crf(19), "-b:v", "0"}
+	case family == "qsv":
+		return []string{"-global_quality", crf(19)}
+	case family == "amf":
+		return []string{"-rc", "cqp", "-qp_i", crf(19), "-qp_p", crf(19)}
+	case family == "videotoolbox": // its scale runs the other way, to 100
+		return []string{"-q:v", strconv.Itoa(max(100-3*level(19)/2, 1))}
+	case e.codec.CRF != nil:
+		return []string{"-crf", crf(0)}
+	}
+	return []string{"-q:v", "2"} // the older encoders would otherwise aim at 200 kbit/s
+}
+
+// muxerArgs ends a command that writes the encoded video to a file.
+func (e Encoding) muxerArgs(path string) []string {
+	var args []string
+	if e.container.quickTime() {
+		args = append(args, "-video_track_timescale", strconv.FormatInt(e.Clip.TimeBase.Den, 10))
+		if e.encoder == x265 || strings.HasPrefix(e.encoder, "hevc_") {
+			args = append(args, "-tag:v:0", "hvc1") // Apple's players take no other
+		}
+	}
+	return append(args, "-f", string(e.container), fileURL(path))
+}

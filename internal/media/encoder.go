@@ -1,0 +1,105 @@
+package media
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+)
+
+// Encoder writes frames into a segment.
+type Encoder struct {
+	stop   context.CancelFunc
+	pipe   *os.File
+	nut    *nutWriter
+	wait   func() error
+	frames int
+	first  int64
+}
+
+func encodeArgs(e Encoding, path string) []string {
+	c := e.Clip
+	// Tags go on the frames. Given as output options, they would make newer ffmpegs convert the pixels.
+	filters := fmt.Sprintf("setsar=%s:max=65535,setparams=range=%s:colorspace=%s", c.Aspect, rangeName(c.Format), e.colour.Matrix)
+	if e.colour.Primaries != "" {
+		filters += ":color_primaries=" + e.colour.Primaries
+	}
+	if e.colour.Transfer != "" {
+		filters += ":color_trc=" + e.colour.Transfer
+	}
+	return slices.Concat(
+		quiet("-copyts", "-probesize", "32", "-f", "nut", "-i", "pipe:0", "-vf", filters,
+			"-fps_mode", "passthrough", "-enc_time_base", c.TimeBase.String(), "-c:v", e.encoder),
+		e.quality(), e.codec.Extra, e.muxerArgs(path))
+}
+
+// Encode starts ffmpeg. The Encoder must be closed.
+func (t Tools) Encode(ctx context.Context, e Encoding, path string) (*Encoder, error) {
+	childEnd, pipe, err := framePipe()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = childEnd.Close() }()
+	ctx, stop := context.WithCancel(ctx)
+	c := newChild(ctx, t.FFmpeg, encodeArgs(e, path))
+	c.Stdin = childEnd
+	if err := c.Start(); err != nil {
+		stop()
+		return nil, errors.Join(err, pipe.Close())
+	}
+	context.AfterFunc(ctx, func() { _ = pipe.Close() })
+	return &Encoder{stop: stop, pipe: pipe, nut: newNUTWriter(pipe, e.Clip), wait: sync.OnceValue(func() error {
+		if err := c.explain(c.Wait()); err != nil {
+			return fmt.Errorf("encoding with %s failed: %w", e.encoder, err)
+		}
+		return nil
+	})}, nil
+}
+
+// Write implements pipeline.Sink.
+func (e *Encoder) Write(pixels []byte, timestamp int64) error {
+	if e.frames == 0 {
+		e.first = timestamp
+	}
+	e.frames++
+	err := e.nut.write(pixels, timestamp-e.first)
+	if err == nil {
+		return nil
+	}
+	if cause := e.Finish(); cause != nil {
+		return cause
+	}
+	return fmt.Errorf("the encoder stopped early: %w", err)
+}
+
+// Finish completes the segment.
+func (e *Encoder) Finish() error {
+	_ = e.pipe.Close()
+	return e.wait()
+}
+
+// Close ends ffmpeg, if Finish has not, and waits for it.
+func (e *Encoder) Close() {
+	e.stop()
+	_ = e.Finish()
+}
+
+// TryEncoding makes a segment of one frame, to learn early whether the encoder works here,
+// takes the size and fits the container.
+func (t Tools) TryEncoding(ctx context.Context, e Encoding, pixels []byte, path string) error {
+	encoder, err := t.Encode(ctx, e, path)
+	if err != nil {
+		return err
+	}
+	defer encoder.Close()
+	if err = encoder.Write(pixels, 0); err == nil {
+		err = encoder.Finish()
+	}
+	if err != nil {
+		return fmt.Errorf("%dx%d %s cannot be written; try another --codec, --size or extension (%w)",
+			e.Clip.Width, e.Clip.Height, e.container, err)
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+package media
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"upres/internal/frame"
+)
+
+// Source is a video file.
+type Source struct {
+	Path string
+	// Clip is the video upright, as a Decoder delivers it.
+	Clip   frame.Clip
+	Colour Colour
+	Alpha  bool // it has transparency, which is not decoded
+
+	video   stream
+	streams []stream
+	// origin is the second that becomes the output's zero: the start of a broadcast
+	// stream, whose clock is arbitrary, and otherwise 0.
+	origin float64
+	// end is the second at which the video should end, or 0 when the file does not say.
+	end float64
+}
+
+// Colour is a video's colour tags, in ffmpeg's names. An unknown one is empty.
+type Colour struct {
+	Matrix, Primaries, Transfer string
+}
+
+type stream struct {
+	Index          int
+	Type           string `json:"codec_type"`
+	Codec          string `json:"codec_name"`
+	Tag            string `json:"codec_tag_string"`
+	Width, Height  int
+	PixelFormat    string  `json:"pix_fmt"`
+	Aspect         string  `json:"sample_aspect_ratio"`
+	Range          string  `json:"color_range"`
+	Matrix         string  `json:"color_space"`
+	Primaries      string  `json:"color_primaries"`
+	Transfer       string  `json:"color_transfer"`
+	ChromaLocation string  `json:"chroma_location"`
+	Rate           string  `json:"r_frame_rate"`
+	AverageRate    string  `json:"avg_frame_rate"`
+	TimeBase       string  `json:"time_base"`
+	Start          float64 `json:"start_time,string"`
+	Duration       float64 `json:"duration,string"`
+	Channels       int
+	Disposition    struct {
+		Default int
+		Cover   int `json:"attached_pic"`
+	}
+	Tags     struct{ Language, Title, Duration, Filename, Mimetype string }
+	SideData []struct{ Rotation float64 } `json:"side_data_list"`
+}
+
+type pixelFormat struct {
+	Name       string
+	ShiftX     int `json:"log2_chroma_w"`
+	ShiftY     int `json:"log2_chroma_h"`
+	Flags      struct{ RGB, Palette, Alpha int }
+	Components []struct {
+		Depth int `json:"bit_depth"`
+	}
+}
+
+type probeReport struct {
+	Streams []stream
+	Format  struct {
+		Name     string  `json:"format_name"`
+		Start    float64 `json:"start_time,string"`
+		Duration float64 `json:"duration,string"`
+	}
+	PixelFormats []pixelFormat `json:"pixel_formats"`
+}
+
+// Probe describes the video in a file.
+func (t Tools) Probe(ctx context.Context, path string) (*Source, error) {
+	var output bytes.Buffer
+	args := []string{"-v", "error", "-of", "json", "-show_streams", "-show_format", "-show_pixel_formats", fileURL(path)}
+	if err := run(ctx, t.FFprobe, args, &output); err != nil {
+		return nil, fmt.Errorf("it is not a video that can be read, or it is damaged (%w)", err)
+	}
+	var report probeReport
+	if err := json.Unmarshal(output.Bytes(), &report); err != nil {
+		return nil, fmt.Errorf("%s gave an answer that cannot be read: %w", t.FFprobe, err)
+	}
+	return report.source(path)
+}
+
+func (r *probeReport) source(path string) (*Source, error) {
+	container := r.Format.Name
+	if container == "image2" || strings.HasSuffix(container, "_pipe") {
+		return nil, errors.New("it is a picture, but neither PNG nor JPEG; convert it to PNG")
+	}
+	videos := slices.DeleteFunc(slices.Clone(r.Streams), func(s stream) bool { return s.Type != "video" || s.Disposition.Cover == 1 })
+	if len(videos) == 0 || container == "tty" { // ffmpeg would film a text file
+		return nil, errors.New("it holds no video")
+	}
+	video := slices.MaxFunc(videos, func(a, b stream) int {
+		return cmp.Or(a.Disposition.Default-b.Disposition.Default, a.Width*a.Height-b.Width*b.Height)
+	})
+	known := slices.IndexFunc(r.PixelFormats, func(p pixelFormat) bool { return p.Name == video.PixelFormat && len(p.Components) > 0 })
+	if known < 0 {
+		return nil, fmt.Errorf("its video (%s) is damaged, or this ffmpeg cannot decode it", cmp.Or(video.Codec, video.Tag))
+	}
+	pixels := r.PixelFormats[known]
+	s := &Source{Path: path, video: video, streams: r.Streams, Alpha: pixels.Flags.Alpha == 1 && pixels.Flags.Palette == 0}
+	s.describePixels(pixels)
+	s.describeTiming(r)
+	return s, frame.CheckSize(s.Clip.Size())
+}
+
+var matrices = map[string]frame.Matrix{
+	"bt709": frame.BT709, "smpte240m": frame.BT709, "bt2020nc": frame.BT2020, "bt2020c": frame.BT2020,
+	"smpte170m": frame.BT601, "bt470bg": frame.BT601, "fcc": frame.BT601,
+}
+
+func tagged(name string) string {
+	if name == "unknown" || name == "reserved" || name == "gbr" {
+		return ""
+	}
+	return name
+}
+
+func (s *Source) describePixels(p pixelFormat) {
+	v, c := s.video, &s.Clip
+	c.Width, c.Height, c.Aspect = v.Width, v.Height, frame.ParseRatio(v.Aspect, frame.Square)
+	c.Depth = rawDepth(p.Components[0].Depth)
+	s.Colour = Colour{Primaries: tagged(v.Primaries), Transfer: tagged(v.Transfer)}
+	if p.Flags.RGB == 1 || p.Flags.Palette == 1 || len(p.Components) < 3 {
+		c.Format = c.RGB()
+	} else {
+		c.Layout = frame.YUV444
+		if p.ShiftX == 1 {
+			c.Layout = []frame.Layout{frame.YUV422, frame.YUV420}[min(p.ShiftY, 1)]
+		}
+		c.FullRange = v.Range == "pc" || strings.HasPrefix(p.Name, "yuvj")
+		c.Centred = v.ChromaLocation == "center"
+		// A matrix that is not listed goes to RGB and back by the same guess, and keeps its tag.
+		s.Colour.Matrix = tagged(v.Matrix)
+		var listed bool
+		if c.Matrix, listed = matrices[v.Matrix]; !listed {
+			c.Matrix = frame.GuessMatrix(c.Size())
+		}
+	}
+	for _, side := range v.SideData {
+		if math.Abs(math.Mod(math.Round(side.Rotation), 180)) == 90 { // ffmpeg turns the frames as it decodes
+			c.Width, c.Height, c.Aspect = c.Height, c.Width, c.Aspect.Inverse()
+		}
+	}
+}
+
+func (s *Source) describeTiming(r *probeReport) {
+	v, c := s.video, &s.Clip
+	average := frame.ParseRatio(v.AverageRate, frame.ParseRatio(v.Rate, frame.Ratio{Num: 25, Den: 1}))
+	c.Rate = frame.ParseRatio(v.Rate, average)
+	if c.Rate.Float() > 1.9*average.Float() { // it counts fields, or clock ticks
+		c.Rate = average
+	}
+	c.TimeBase = frame.ParseRatio(v.TimeBase, c.Rate.Inverse())
+	if r.Format.Name == "mpegts" || r.Format.Name == "mpeg" {
+		s.origin = r.Format.Start
+	}
+	var hours, minutes, seconds float64
+	if _, err := fmt.Sscanf(v.Tags.Duration, "%f:%f:%f", &hours, &minutes, &seconds); err == nil && v.Duration == 0 {
+		s.end = min(3600*hours+60*minutes+seconds, r.Format.Duration) // Matroska's tag can outlive an edit
+	} else if v.Duration > 0 {
+		s.end = v.Start + v.Duration
+	}
+	c.Frames = max(int(math.Round((cmp.Or(s.end, r.Format.Duration)-v.Start)*average.Float())), 0)
+}

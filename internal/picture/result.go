@@ -1,0 +1,80 @@
+package picture
+
+import (
+	"image"
+	"image/color"
+
+	"upres/internal/frame"
+)
+
+// Result shows the engine's output frame as an image, so that no second copy of it is needed.
+type Result struct {
+	Format frame.Format
+	RGB    []byte
+	Alpha  []byte // from ToGrey; nil when the picture is opaque
+	Grey   bool
+}
+
+// ToGrey appends the mean of each pixel's channels, in the frame's depth, to a slice with
+// room for them. That may be the start of the frame itself.
+func ToGrey(f frame.Format, rgb, grey []byte) []byte {
+	pixels := f.Width * f.Height
+	grey = grey[:pixels*f.SampleBytes()]
+	for i := range pixels {
+		f.SetSample(grey, i, mean(f.Sample(rgb, 3*i), f.Sample(rgb, 3*i+1), f.Sample(rgb, 3*i+2)))
+	}
+	return grey
+}
+
+func mean(r, g, b int) int { return (r + g + b + 1) / 3 }
+
+// AlphaPlane takes the alpha from a frame that FillAlpha's was enlarged to. Models seldom
+// return pure black and white, which would leave a haze, so the ends of the range are snapped.
+func AlphaPlane(f frame.Format, rgb []byte) []byte {
+	alpha := ToGrey(f, rgb, make([]byte, 0, len(rgb)/3))
+	peak := f.MaxSample()
+	for i := range f.Width * f.Height {
+		if value := f.Sample(alpha, i); value <= peak/50 {
+			f.SetSample(alpha, i, 0)
+		} else if value >= peak-peak/50 {
+			f.SetSample(alpha, i, peak)
+		}
+	}
+	return alpha
+}
+
+// Bounds implements image.Image.
+func (r *Result) Bounds() image.Rectangle { return r.Format.Bounds() }
+
+// Opaque spares the PNG encoder a pass over the pixels.
+func (r *Result) Opaque() bool { return r.Alpha == nil }
+
+// ColorModel implements image.Image.
+func (r *Result) ColorModel() color.Model {
+	switch grey, deep := r.Grey && r.Opaque(), r.Format.Depth > 8; {
+	case grey && deep:
+		return color.Gray16Model
+	case grey:
+		return color.GrayModel
+	case deep:
+		return color.NRGBA64Model
+	}
+	return color.NRGBAModel
+}
+
+// At implements image.Image.
+func (r *Result) At(x, y int) color.Color {
+	f, i := r.Format, y*r.Format.Width+x
+	red, green, blue, alpha := f.Sample(r.RGB, 3*i), f.Sample(r.RGB, 3*i+1), f.Sample(r.RGB, 3*i+2), f.MaxSample()
+	if r.Grey {
+		red = mean(red, green, blue)
+		green, blue = red, red
+	}
+	if r.Alpha != nil {
+		alpha = f.Sample(r.Alpha, i)
+	}
+	if f.Depth > 8 {
+		return color.NRGBA64{R: uint16(red), G: uint16(green), B: uint16(blue), A: uint16(alpha)}
+	}
+	return color.NRGBA{R: uint8(red), G: uint8(green), B: uint8(blue), A: uint8(alpha)}
+}
