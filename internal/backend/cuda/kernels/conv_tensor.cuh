@@ -68,7 +68,7 @@ template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, bo
 #pragma unroll
             for (int k = 0; k < PixelCopies; k++) {
                 int i = threadIdx.x + k * Threads;
-                if (i >= HaloPixels) break;
+                if ((k + 1) * Threads > HaloPixels && i >= HaloPixels) break;
                 Address offset = Address(unsigned(max(pixels[k], 0))) * 16;
                 copy_async(stage + i * 16, planes.x + offset, pixels[k] >= 0);
                 copy_async(stage + PlaneBytes + i * 16, planes.y + offset, pixels[k] >= 0);
@@ -76,7 +76,7 @@ template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, bo
 #pragma unroll
             for (int k = 0; k < (WeightUnits + Threads - 1) / Threads; k++) {
                 unsigned i = threadIdx.x + k * Threads;
-                if (i >= WeightUnits) break;
+                if ((k + 1) * Threads > WeightUnits && i >= WeightUnits) break;
                 copy_async(stage + 2 * PlaneBytes + swizzle(i) * 16, weights + (i / TapUnits * p.outputs * 2 + i % TapUnits) * 16, true);
             }
             weights += Size * Size * p.outputs * 32;
@@ -204,7 +204,7 @@ template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, bo
                 add_extra(0);
                 if (p.extras > 1) read_extra(1), add_extra(1);
             }
-            strip.each(__ldg(table), p.resultPitch, [&](int i, unsigned& stored) { stored = pack_halves(v[i].x, v[i].y); });
+            strip.each(__ldg(table), p.resultPitch, [&](int i, unsigned& stored) { __stwb(&stored, pack_halves(v[i].x, v[i].y)); });
         }
     }
 

@@ -1,0 +1,111 @@
+package cuda
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"upres/internal/backend/conformance"
+	"upres/internal/backend/gpu"
+)
+
+func open(t testing.TB, card gpu.Card, tier gpu.Tier, options gpu.Options) *gpu.Backend {
+	t.Helper()
+	b, err := gpu.New(card, tier, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(b.Close)
+	return b
+}
+
+func realCards(t testing.TB) []gpu.Card {
+	cards, err := Cards()
+	if err != nil {
+		conformance.Unavailable(t, "cuda", err)
+	}
+	return cards
+}
+
+func testTiers(t *testing.T, card gpu.Card, slow bool) {
+	for _, tier := range card.Tiers {
+		t.Run(string(tier), func(t *testing.T) {
+			subject := conformance.Subject{Backend: open(t, card, tier, gpu.Options{}), Half: tier != gpu.FP32, Slow: slow}
+			conformance.Run(t, subject)
+			conformance.Models(t, subject)
+		})
+	}
+}
+
+// testVariants runs each kernel at one depth of its ring, or at all.
+func testVariants(t *testing.T, card gpu.Card, everyDepth bool) {
+	var variants []gpu.ConvKernel
+	t.Run("list", func(t *testing.T) {
+		b := open(t, card, gpu.TensorFast, gpu.Options{})
+		for planes := 1; planes <= 8; planes++ {
+			for _, size := range []int{1, 3} {
+				variants = append(variants, b.ConvKernels(gpu.ConvShape{Size: size, SourcePlanes: 8, ResultPlanes: planes})...)
+			}
+		}
+	})
+	slices.Sort(variants)
+	depths := map[string][]gpu.ConvKernel{}
+	var names []string
+	for _, v := range slices.Compact(variants) {
+		name, _, _ := strings.Cut(string(v), "/")
+		if depths[name] = append(depths[name], v); len(depths[name]) == 1 {
+			names = append(names, name)
+		}
+	}
+	for i, name := range names {
+		for j, v := range depths[name] {
+			if everyDepth || j == i%len(depths[name]) {
+				t.Run(string(v), func(t *testing.T) {
+					conformance.Convolutions(t, conformance.Subject{Backend: open(t, card, gpu.TensorFast, gpu.Options{Kernel: v}), Half: true})
+				})
+			}
+		}
+	}
+}
+
+func TestEmulatedTiers(t *testing.T) {
+	_, card := emulate(t, ampere)
+	testTiers(t, card, true)
+}
+
+func TestEmulatedVariants(t *testing.T) {
+	_, card := emulate(t, hopper)
+	testVariants(t, card, conformance.Full())
+}
+
+func TestEmulatedTuring(t *testing.T) {
+	_, card := emulate(t, turing)
+	conformance.Convolutions(t, conformance.Subject{Backend: open(t, card, gpu.Tensor, gpu.Options{}), Half: true})
+}
+
+func TestHardwareTiers(t *testing.T) {
+	for _, card := range realCards(t) {
+		t.Run(card.Name, func(t *testing.T) { testTiers(t, card, false) })
+	}
+}
+
+func TestHardwareVariants(t *testing.T) {
+	for _, card := range realCards(t) {
+		t.Run(card.Name, func(t *testing.T) { testVariants(t, card, true) })
+	}
+}
+
+// BenchmarkKernels prints every variant's speed on the layers of ESRGAN, Compact and SPAN.
+func BenchmarkKernels(b *testing.B) {
+	backend := open(b, realCards(b)[0], gpu.TensorFast, gpu.Options{})
+	for _, s := range [][3]int{{3, 8, 4}, {3, 20, 4}, {3, 24, 8}, {3, 8, 8}, {3, 8, 1}, {3, 6, 6}, {3, 4, 4}, {1, 16, 4}} {
+		times, err := backend.TimeKernels(b.Context(), gpu.ConvShape{Size: s[0], SourcePlanes: s[1], ResultPlanes: s[2]}, 1152, 640)
+		if err != nil {
+			b.Fatal(err)
+		}
+		for _, k := range times {
+			fmt.Printf("%dx%[1]d %3d to %2d  %-34s %8v %4.0f TFLOP/s\n", s[0], 8*s[1], 8*s[2], k.Kernel, k.Time, k.TFLOPS)
+		}
+	}
+}

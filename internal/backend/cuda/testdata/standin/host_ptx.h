@@ -1,0 +1,57 @@
+// What ptx.cuh and the CUDA language give a kernel, on the host.
+#pragma once
+#include <algorithm>
+#include <cmath>
+
+#include "machine.h"
+
+#define DEVICE inline
+#define KERNEL(threads, blocks) static
+
+using std::isfinite;
+using std::max;
+using std::min;
+
+struct float2 { float x, y; };
+struct float4 { float x, y, z, w; };
+struct uint2 { unsigned x, y; };
+struct ulonglong2 { unsigned long long x, y; };
+inline float2 make_float2(float x, float y) { return {x, y}; }
+inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
+inline uint2 make_uint2(unsigned x, unsigned y) { return {x, y}; }
+
+template <class T> T* global(unsigned long long address) { return (T*)address; }
+
+template <class T> T* checked(T* pointer) {
+    if ((uint64_t)pointer % sizeof(T) != 0 || !is_allocated((uint64_t)pointer, sizeof(T))) fault("misaligned or stray access to global memory");
+    return pointer;
+}
+template <class T> T __ldg(const T* from) { return *checked(from); }
+template <class T> void __stwb(T* to, T value) { *checked(to) = value; }
+
+inline void* shared_memory() { return shared_at(0, 0); }
+inline unsigned shared_address() { return 0; }
+
+inline void copy_async(unsigned to, unsigned long long from, bool read) {
+    static const float4 zeros = {};
+    queue_copy(shared_at(to, 16), read ? checked(global<float4>(from)) : &zeros);
+}
+inline void copy_commit() { commit_copies(); }
+template <int Pending> void copy_wait() { finish_copies(Pending); }
+
+inline float sigmoid(float v) { return 1 / (1 + std::exp(-v)); }
+
+unsigned pack_halves(float low, float high);
+float2 unpack_halves(unsigned pair);
+void load_matrices(unsigned (&m)[4], unsigned row);
+void multiply_add(float (&sum)[4], const unsigned (&a)[4], unsigned b0, unsigned b1);
+void multiply_add(unsigned (&sum)[2], const unsigned (&a)[4], unsigned b0, unsigned b1);
+
+template <class Params> constexpr KernelInfo describe(const char* name, KernelEntry entry, void (*)(Params)) { return {name, entry, {sizeof(Params), 0}}; }
+template <class Params, class More> constexpr KernelInfo describe(const char* name, KernelEntry entry, void (*)(Params, More)) {
+    return {name, entry, {sizeof(Params), sizeof(More)}};
+}
+template <class Params> void unpack_arguments(void (*kernel)(Params), void** a) { kernel(*(Params*)a[0]); }
+template <class Params, class More> void unpack_arguments(void (*kernel)(Params, More), void** a) { kernel(*(Params*)a[0], *(More*)a[1]); }
+
+#define KERNEL_INFO(name) describe(#name, [](void** arguments) { unpack_arguments(name, arguments); }, name)
