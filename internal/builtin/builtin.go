@@ -1,0 +1,23 @@
+// Package builtin holds the small models that work without any download.
+// tools/train makes them.
+package builtin
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+
+	"upres/internal/arch"
+)
+
+//go:embed 2x.safetensors 4x.safetensors
+var files embed.FS
+
+// Load returns the built-in model of scale 2 or 4.
+func Load(scale int) (*arch.Model, error) {
+	data, err := files.ReadFile(fmt.Sprintf("%dx.safetensors", scale))
+	if err != nil {
+		return nil, fmt.Errorf("there is no built-in model of scale %d; choose 2 or 4", scale)
+	}
+	return arch.Read(bytes.NewReader(data), int64(len(data)))
+}
