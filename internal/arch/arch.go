@@ -131,3 +131,10 @@ func chooseSupported() string {
 	}
 	return "choose a model of a supported architecture: " + strings.Join(names, ", ")
 }
+
+func counted(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(count, " ", noun)
+}

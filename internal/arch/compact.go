@@ -24,6 +24,6 @@ func buildCompact(l *loader) network {
 	scale := l.shuffleFactor(layer(last), l.Channels(picture))
 	return network{
 		output:  l.Add(l.Shuffle(x, scale), l.Nearest(picture, scale)),
-		variant: fmt.Sprintf("%d features, %d inner convolutions", l.outputs(layer(0)), last/2-1),
+		variant: fmt.Sprintf("%d features, %s", l.outputs(layer(0)), counted(last/2-1, "inner convolution")),
 	}
 }

@@ -64,7 +64,7 @@ func buildESRGAN(l *loader) network {
 	l.require(layout.stages <= esrganMaxStages, "it doubles the picture %d times", layout.stages)
 	net := network{
 		padding: graph.Padding{Minimum: 2},
-		variant: fmt.Sprintf("%d features, %d blocks, %s keys", l.outputs(layout.first), layout.blocks, layout.style),
+		variant: fmt.Sprintf("%d features, %s, %s keys", l.outputs(layout.first), counted(layout.blocks, "block"), layout.style),
 	}
 	if plus {
 		net.variant += ", ESRGAN+"
