@@ -66,6 +66,8 @@ type Traits struct {
 	SweepBytes int64
 	// RowMultiple is the multiple of rows that the kernels work on without waste.
 	RowMultiple int
+	// StripMultiple is the same for kernels that count their rows from a task's own top.
+	StripMultiple int
 }
 
 // Faults that the caller can recover from.

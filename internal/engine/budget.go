@@ -85,3 +85,21 @@ func (e *Engine) explainBudget(err error, t target, spec frame.Spec, budget, out
 	return fmt.Errorf("%w: %dx%d to %dx%d with this model needs %s, and the budget is %s; %s", errBudget,
 		spec.In.Width, spec.In.Height, spec.Out.Width, spec.Out.Height, needed, hostmem.Format(budget), remedy)
 }
+
+// warnOfOverlap says so when tiles make a frame much more work than it need be.
+func (u *Upscaler) warnOfOverlap() {
+	done := 0.0
+	for _, task := range u.plan.Tasks {
+		done += taskFLOPs(u.plan.Program, task)
+	}
+	factor := done / (u.plan.Program.FLOPsPerPixel() * u.spec.Crop.Width * u.spec.Crop.Height)
+	if tiles := u.plan.Tiles; factor >= 1.5 && tiles.X*tiles.Y > 1 {
+		flag := "--memory"
+		if u.engine.options.Tile > 0 {
+			flag = "--tile"
+		} else if u.target.route != nil {
+			flag = "--vram"
+		}
+		u.engine.options.notify("The overlap of %dx%d tiles makes each frame %.1f times the work; a larger %s would be faster", tiles.X, tiles.Y, factor, flag)
+	}
+}

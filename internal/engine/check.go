@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc64"
+	"image"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -78,10 +79,12 @@ func (c *checker) compareWithCPU(ctx context.Context, t target) (float64, error)
 	return spec.Out.Compare(got, c.expected).PSNR, nil
 }
 
+var speedTrial = image.Pt(640, 360)
+
 // speed is the target's time for one modest frame.
 func (c *checker) speed(ctx context.Context, t target) (float64, error) {
 	return c.remembered(t, "seconds", func() (float64, error) {
-		_, best, err := c.trial(ctx, t, c.trialSpec(640, 360, 8), 3)
+		_, best, err := c.trial(ctx, t, c.trialSpec(speedTrial.X, speedTrial.Y, 8), 3)
 		return best.Seconds(), err
 	})
 }

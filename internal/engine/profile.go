@@ -32,37 +32,46 @@ func (u *Upscaler) Profile(ctx context.Context) ([]LayerTime, error) {
 	}
 	var layers []LayerTime
 	for i, task := range u.plan.Tasks {
-		kind, flops := describeTask(u.plan.Program, task)
+		kind := taskKind(u.plan.Program, task)
 		at := slices.IndexFunc(layers, func(l LayerTime) bool { return l.Kind == kind })
 		if at < 0 {
 			at, layers = len(layers), append(layers, LayerTime{Kind: kind})
 		}
 		layers[at].Count++
 		layers[at].Seconds += times[i].Seconds()
-		layers[at].FLOPs += flops
+		layers[at].FLOPs += taskFLOPs(u.plan.Program, task)
 	}
 	return layers, nil
 }
 
-func describeTask(program *graph.Program, task backend.Task) (kind string, flops float64) {
+func taskFLOPs(program *graph.Program, task backend.Task) float64 {
+	if compute, ok := task.(*backend.Compute); ok {
+		if conv, ok := program.Steps[compute.Step].Op.(*graph.Conv); ok {
+			return 2 * float64(len(conv.Weights)) * float64(compute.Area.Dx()*compute.Area.Dy())
+		}
+	}
+	return 0
+}
+
+func taskKind(program *graph.Program, task backend.Task) string {
 	switch task := task.(type) {
 	case *backend.Compute:
 		step := program.Steps[task.Step]
 		conv, ok := step.Op.(*graph.Conv)
 		if !ok {
-			return fmt.Sprintf("%T", step.Op), 0
+			return fmt.Sprintf("%T", step.Op)
 		}
-		kind = fmt.Sprintf("conv %dx%[1]d %d to %d", conv.Size, conv.Inputs, conv.Outputs)
+		kind := fmt.Sprintf("conv %dx%[1]d %d to %d", conv.Size, conv.Inputs, conv.Outputs)
 		if conv.Upsample {
 			kind = "upsample, " + kind
 		}
 		if zoom := program.Maps[step.Result].Zoom; zoom > 1 {
 			kind += fmt.Sprintf(" at %dx", zoom)
 		}
-		return kind, 2 * float64(len(conv.Weights)) * float64(task.Area.Dx()*task.Area.Dy())
+		return kind
 	case *backend.Load:
-		return "read the frame", 0
+		return "read the frame"
 	default:
-		return "write the frame", 0
+		return "write the frame"
 	}
 }

@@ -68,6 +68,7 @@ func (e *Engine) Prepare(ctx context.Context, spec frame.Spec, frames int) (*Ups
 		u.Close()
 		return nil, err
 	}
+	u.warnOfOverlap()
 	return u, nil
 }
 

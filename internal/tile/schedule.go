@@ -47,6 +47,7 @@ func (p *planner) placePlanes(c *cut) [][]int {
 
 // addTrunk runs the trunk in strips. Each step stays a halo's height behind the one
 // before it, so it finds its sources computed, and overwrites no row still to be read.
+// Every cut falls on a multiple of RowMultiple.
 func (s *scheduler) addTrunk(area image.Rectangle) {
 	r := s.traceBand(area).regions
 	s.traceTrunk(r)
@@ -55,14 +56,16 @@ func (s *scheduler) addTrunk(area image.Rectangle) {
 	s.plan.Tasks = append(s.plan.Tasks, &backend.Load{Result: s.view(s.program.Input.Map), Area: r[s.program.Input.Map]})
 
 	steps := s.program.Steps[:s.tailStart]
-	rows, lag := s.stripRows(window), 0
+	top, rows, lag := window.Min.Y, s.stripRows(window), 0
 	if rows < window.Dy() {
+		multiple := max(s.traits.RowMultiple, 1)
+		top -= top % multiple
 		for _, step := range steps {
 			radius, _ := step.Op.Footprint()
-			lag = max(lag, radius)
+			lag = max(lag, (radius+multiple-1)/multiple*multiple)
 		}
 	}
-	for top := window.Min.Y; top < window.Max.Y+lag*len(steps); top += rows {
+	for ; top < window.Max.Y+lag*len(steps); top += rows {
 		for i, step := range steps {
 			strip := image.Rect(window.Min.X, top-i*lag, window.Max.X, top+rows-i*lag)
 			s.addStep(i, r[step.Result].Intersect(strip), window)
@@ -75,7 +78,7 @@ func (s *scheduler) stripRows(window image.Rectangle) int {
 		return window.Dy()
 	}
 	rowBytes := workingCost(s.pools[trunkPool].planes*window.Dx(), 0, s.traits)
-	multiple := max(s.traits.RowMultiple, 1)
+	multiple := max(s.traits.RowMultiple, s.traits.StripMultiple, 1)
 	return max(int(s.traits.SweepBytes/rowBytes)/multiple, 1) * multiple
 }
 

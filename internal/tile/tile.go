@@ -25,6 +25,12 @@ const MaxHalo = 48
 // MinTile is the smallest side of a tile, in source pixels.
 const MinTile = 16
 
+// The plan itself takes memory, about 250 bytes a task, which these two keep small.
+const (
+	maxTasks       = 250_000
+	leastBandBytes = 2 << 20
+)
+
 // Limits bounds a plan.
 type Limits struct {
 	// Bytes is the device's memory budget, as Cost counts it. 0 is no limit.
@@ -63,11 +69,17 @@ func Plan(program *graph.Program, spec frame.Spec, traits backend.Traits, limits
 		room = limits.Bytes - fixedCost(spec, traits)
 	}
 	// Bands are cheap to shrink and tiles are not, so the trunk gets most of the room.
-	const bandShare, leastBandBytes = 8, 256 << 10
-	bandBytes := min(traits.BandBytes, max(room/bandShare, leastBandBytes))
-	grid := p.gridOfSide(limits.Tile)
+	const bandShare = 8
+	leastBand := min(traits.BandBytes, leastBandBytes)
+	bandBytes := min(traits.BandBytes, max(room/bandShare, leastBand))
+	var grid, finest image.Point
 	if limits.Tile == 0 {
-		grid = p.cheapestGrid(room - bandBytes - bandBytes/bandShare)
+		finest = p.finestGrid()
+		grid = p.cheapestGrid(finest, room-bandBytes-bandBytes/bandShare)
+	} else if finest = p.gridOfSide(limits.Tile); p.tasks(finest) <= maxTasks {
+		grid = finest
+	} else {
+		return nil, fmt.Errorf("tiles of %d pixels cut this frame into too many pieces (%d); raise --tile", limits.Tile, finest.X*finest.Y)
 	}
 	for {
 		cut := p.cut(grid, bandBytes)
@@ -75,10 +87,13 @@ func Plan(program *graph.Program, spec frame.Spec, traits backend.Traits, limits
 		switch {
 		case needed <= room:
 			return p.schedule(cut), nil
-		case bandBytes <= leastBandBytes:
+		case bandBytes > leastBand:
+			bandBytes = max(bandBytes/2, leastBand)
+		case grid != finest:
+			grid = image.Pt(min(grid.X+1+grid.X/4, finest.X), min(grid.Y+1+grid.Y/4, finest.Y))
+		default:
 			return nil, &BudgetError{Needed: needed + fixedCost(spec, traits)}
 		}
-		bandBytes /= 2
 	}
 }
 
@@ -100,16 +115,23 @@ func newPlanner(program *graph.Program, spec frame.Spec, traits backend.Traits) 
 }
 
 func (p *planner) gridOfSide(side int) image.Point {
-	if side == 0 {
-		return image.Pt(1, 1)
-	}
 	count := func(length float64) int { return int(math.Ceil(length / float64(max(side, MinTile)))) }
 	return image.Pt(count(p.spec.Crop.Width), count(p.spec.Crop.Height))
 }
 
+func (p *planner) tasks(grid image.Point) int { return grid.X * grid.Y * len(p.program.Steps) }
+
+// finestGrid is as far as a budget may drive tiling. Beyond it, overlap is nearly all the work.
+func (p *planner) finestGrid() image.Point {
+	side := MaxHalo
+	for side < p.bounds.Dx()+p.bounds.Dy() && p.tasks(p.gridOfSide(side)) > maxTasks/4 {
+		side += side / 4
+	}
+	return p.gridOfSide(side)
+}
+
 // cheapestGrid is the grid with the least area whose trunk fits, or else the finest.
-func (p *planner) cheapestGrid(trunkBytes int64) image.Point {
-	finest := p.gridOfSide(MinTile)
+func (p *planner) cheapestGrid(finest image.Point, trunkBytes int64) image.Point {
 	best, bestArea := finest, math.MaxInt
 	for columns := 1; columns <= finest.X; columns += 1 + columns/16 {
 		fits := func(rows int) bool {

@@ -130,7 +130,7 @@ func planCases() []testCase {
 		c.tile, c.traits = tile, traits
 		return c
 	}
-	strips := func(traits *backend.Traits) { traits.SweepBytes, traits.RowMultiple = 1, 8 }
+	strips := func(traits *backend.Traits) { traits.SweepBytes, traits.StripMultiple = 1, 8 }
 	resized := variant("tiles, resized to 4:2:0", shuffleNetwork(4), 16, smallBands)
 	resized.spec = frame.Stretch(resized.spec.In, frame.Format{Width: 150, Height: 118, Layout: frame.YUV420, Depth: 10})
 	return []testCase{

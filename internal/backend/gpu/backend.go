@@ -53,7 +53,7 @@ func (b *Backend) Traits(program *graph.Program) backend.Traits {
 	const smallBuffers = 16 << 20
 	traits := backend.Traits{
 		ValueBytes: b.tier.ValueBytes(), FixedBytes: smallBuffers, EmitBytes: 2 * b.scratchPixelBytes(),
-		DeviceFrames: Lanes, BandBytes: 384 << 20, RowMultiple: 32,
+		DeviceFrames: Lanes, BandBytes: 384 << 20, StripMultiple: 32,
 	}
 	for _, step := range program.Steps {
 		if conv, ok := step.Op.(*graph.Conv); ok {
