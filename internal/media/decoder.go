@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,7 +21,6 @@ type Decoder struct {
 	source     *Source
 	child      *child
 	stop       context.CancelFunc
-	pipe       *os.File
 	pixels     *bufio.Reader
 	unpacker   *frame.Unpacker
 	timestamps chan int64
@@ -65,26 +63,26 @@ func (t Tools) Decode(ctx context.Context, s *Source) (*Decoder, error) {
 	defer func() { _ = childEnd.Close() }()
 	ctx, stop := context.WithCancel(ctx)
 	d := &Decoder{
-		source: s, child: newChild(ctx, t.FFmpeg, decodeArgs(s)), stop: stop, pipe: pipe,
+		source: s, child: newChild(ctx, t.FFmpeg, decodeArgs(s)), stop: stop,
 		pixels: bufio.NewReaderSize(pipe, 256<<10), unpacker: frame.NewUnpacker(s.Clip), timestamps: make(chan int64, 256),
 	}
-	messages, messageSink := io.Pipe()
-	d.child.Stdout, d.child.Stderr = childEnd, messageSink
-	if err := d.child.Start(); err != nil {
+	d.child.Stdout, d.child.Stderr = childEnd, nil
+	messages, err := d.child.StderrPipe()
+	if err == nil {
+		err = d.child.Start()
+	}
+	if err != nil {
 		stop()
 		return nil, errors.Join(err, pipe.Close())
 	}
-	var exit error
-	var running sync.WaitGroup
-	running.Go(func() { d.listen(ctx, messages) })
-	running.Go(func() {
-		exit = d.child.Wait()
-		_ = messageSink.Close()
+	context.AfterFunc(ctx, func() { _, _ = pipe.Close(), messages.Close() })
+	// ffmpeg may exit long before its last timestamps are wanted, and Wait would throw them away.
+	var listening sync.WaitGroup
+	listening.Go(func() { d.listen(ctx, messages) })
+	d.wait = sync.OnceValue(func() error {
+		listening.Wait()
+		return d.child.explain(d.child.Wait())
 	})
-	d.wait = func() error {
-		running.Wait()
-		return d.child.explain(exit)
-	}
 	return d, nil
 }
 
@@ -102,7 +100,7 @@ func (d *Decoder) listen(ctx context.Context, messages io.Reader) {
 		} else if !bytes.HasSuffix(line, []byte(timestampKey+"=1\n")) {
 			_, _ = d.child.log.Write(line)
 		}
-		if err == io.EOF {
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return
 		}
 	}
@@ -175,6 +173,5 @@ func (d *Decoder) Damage() string { return d.child.log.String() }
 // Close ends ffmpeg and waits for it.
 func (d *Decoder) Close() {
 	d.stop()
-	_ = d.pipe.Close()
 	_ = d.wait()
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -35,10 +36,10 @@ func (t Tools) PlanMux(ctx context.Context, e Encoding, s *Source, segment strin
 	if s == nil {
 		return m, nil
 	}
-	folder := filepath.Dir(segment)
+	// A trial writes to no disk, so that a full one is not taken for a refusal.
 	try := func(tracks ...track) error {
 		trial := Mux{e, s, tracks}
-		return run(ctx, t.FFmpeg, trial.args(nil, segment, []string{"-t", "2"}, filepath.Join(folder, "trial")), nil)
+		return run(ctx, t.FFmpeg, trial.args(nil, segment, []string{"-t", "2"}, os.DevNull), nil)
 	}
 	leaveOut := func(other stream) {
 		notify(fmt.Sprintf("Leaving out %s, which %s cannot hold.", other, e.container))
@@ -56,7 +57,7 @@ func (t Tools) PlanMux(ctx context.Context, e Encoding, s *Source, segment strin
 			leaveOut(other)
 			continue
 		case other.Disposition.Cover == 1 && e.container == matroska:
-			next.attachment = filepath.Join(folder, "cover"+strconv.Itoa(other.Index))
+			next.attachment = filepath.Join(filepath.Dir(segment), "cover"+strconv.Itoa(other.Index))
 			args := quiet("-i", fileURL(s.Path), "-map", "0:"+strconv.Itoa(other.Index), "-c", copyCodec, "-frames:v", "1",
 				"-f", "rawvideo", fileURL(next.attachment))
 			if err := run(ctx, t.FFmpeg, args, nil); err != nil {
@@ -154,7 +155,7 @@ func (m Mux) args(segmentOptions []string, segment string, sourceOptions []strin
 			}
 		}
 	}
-	if m.encoding.container.quickTime() {
+	if m.encoding.container.quickTime() && path != os.DevNull { // this reads the file back
 		args = append(args, "-movflags", "+faststart")
 	}
 	return slices.Concat(args, []string{"-avoid_negative_ts", "disabled"}, m.encoding.muxerArgs(path))
@@ -179,7 +180,9 @@ func (m Mux) seconds(timestamp int64) float64 {
 }
 
 func (m Mux) joinArgs(segment string, span Span, path string) []string {
-	offset := func(seconds float64) []string { return []string{"-itsoffset", strconv.FormatFloat(seconds, 'f', 6, 64)} }
+	offset := func(seconds float64) []string {
+		return []string{"-itsoffset", strconv.FormatFloat(seconds, 'f', 6, 64)}
+	}
 	return m.args(append([]string{"-copyts"}, offset(m.seconds(span.First))...), segment, offset(0-m.origin()), path)
 }
 
