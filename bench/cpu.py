@@ -1,0 +1,152 @@
+#!/usr/bin/env python3
+"""Time upres against each engine of peer.py on this machine's cores, and print a Markdown table.
+
+Needs what peer.py needs. Close other programs first: every engine takes all cores.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+PEER = [sys.executable, str(Path(__file__).with_name("peer.py"))]
+ENGINES = ("script", "tuned", "ort")
+SCALE = 4
+SHORT_CLIP, LONG_CLIP = 2, 10  # frames
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    width: int
+    height: int
+
+    @property
+    def size(self) -> str:
+        return f"{self.width}x{self.height}"
+
+
+CASES = (Case("ESRGAN", 256, 144), Case("Compact", 640, 360), Case("SPAN", 1152, 640))
+
+
+def write_span(path: Path, channels: int = 28) -> None:
+    """Write seeded random weights in the shape of the NTIRE 2024 SPAN model."""
+    torch.manual_seed(1)
+    state: dict[str, torch.Tensor] = {}
+
+    def conv(name: str, inputs: int, outputs: int, size: int, gain: float) -> None:
+        state[name + ".weight"] = torch.randn(outputs, inputs, size, size) * gain / (size * inputs**0.5)
+        state[name + ".bias"] = torch.randn(outputs) * 0.01
+
+    def branches(name: str, inputs: int, gain: float) -> None:
+        conv(name + ".sk", inputs, channels, 1, gain)
+        conv(name + ".conv.0", inputs, 2 * inputs, 1, gain)
+        conv(name + ".conv.1", 2 * inputs, 2 * channels, 3, 1)
+        conv(name + ".conv.2", 2 * channels, channels, 1, 1)
+
+    branches("conv_1", 3, 1 / 64)  # the model multiplies its input by 255
+    for block in range(1, 7):
+        for layer in (1, 2, 3):
+            branches(f"block_{block}.c{layer}_r", channels, 1)
+    branches("conv_2", channels, 1)
+    conv("conv_cat", 4 * channels, channels, 1, 1)
+    conv("upsampler.0", channels, 3 * SCALE**2, 3, 0.2)
+    torch.save({"params": state}, path)
+
+
+def make_model(case: Case, folder: Path) -> Path:
+    path = folder / f"{case.name}.pth"
+    if case.name == "SPAN":
+        write_span(path)
+    else:
+        subprocess.run([*PEER, "weights", "rrdb" if case.name == "ESRGAN" else "compact", str(path)], check=True)
+    return path
+
+
+def write_clip(path: Path, case: Case, frames: int) -> None:
+    """Write 4:2:0 noise, so that no frame is like another."""
+    random = np.random.default_rng(1)
+    with path.open("wb") as clip:
+        clip.write(f"YUV4MPEG2 W{case.width} H{case.height} F25:1 Ip A1:1 C420mpeg2\n".encode())
+        for _ in range(frames):
+            clip.write(b"FRAME\n" + random.integers(16, 236, case.width * case.height * 3 // 2, np.uint8).tobytes())
+
+
+def seconds_per_frame(command: list[str]) -> float:
+    return float(json.loads(subprocess.check_output(command))["seconds_per_frame"])
+
+
+def whole_run(command: list[str], least_bytes: int) -> float:
+    """Time a command from start to exit, reading its output from a pipe."""
+    buffer, received = bytearray(1 << 20), 0
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        while count := os.readv(process.stdout.fileno(), [buffer]):
+            received += count
+    seconds = time.perf_counter() - start
+    if process.returncode or received < least_bytes:
+        raise SystemExit(f"{' '.join(command)} wrote {received} of {least_bytes} bytes, status {process.returncode}")
+    return seconds
+
+
+def extra_frame(upres: str, model: Path, case: Case, folder: Path, repeats: int) -> float:
+    """Return what one more frame adds to a whole run, which leaves out the start."""
+    clip, seconds = folder / "clip.y4m", {}
+    for frames in (SHORT_CLIP, LONG_CLIP):
+        write_clip(clip, case, frames)
+        command = [upres, str(clip), "-m", str(model), "--device", "cpu", "-o", "-"]
+        least_bytes = frames * case.width * case.height * SCALE**2 * 3 // 2
+        seconds[frames] = statistics.median(whole_run(command, least_bytes) for _ in range(repeats))
+    return (seconds[LONG_CLIP] - seconds[SHORT_CLIP]) / (LONG_CLIP - SHORT_CLIP)
+
+
+def measure(upres: str, model: Path, case: Case, folder: Path, repeats: int) -> list[str]:
+    """Return the cells of a row."""
+    timing = ["--size", case.size, "--device", "cpu"]
+    peers = [
+        seconds_per_frame([*PEER, "frame", str(model), *timing, "--engine", engine, "--frames", str(repeats)])
+        for engine in ENGINES
+    ]
+    cells = [f"{case.name}, {case.size}", *(f"{seconds:.2f}" for seconds in peers)]
+    bench = seconds_per_frame([upres, "bench", "-m", str(model), *timing, "--frames", str(repeats), "--json"])
+    for seconds in (bench, extra_frame(upres, model, case, folder, repeats)):
+        cells += [f"{seconds:.2f}", f"{min(peers) / seconds:.1f}x"]
+    return cells
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("upres", type=Path, help="the upres binary")
+    parser.add_argument("--span", type=Path, help="a 4x SPAN checkpoint (default: 28 channels, random weights)")
+    parser.add_argument("--only", choices=[case.name for case in CASES], help="run one case")
+    parser.add_argument("--repeats", type=int, default=3, help="timings of which the median is taken (default: 3)")
+    args = parser.parse_args()
+    for path in (args.upres, args.span):
+        if path and not path.is_file():
+            parser.error(f"{path} is not a file")
+
+    header = ["Model, input", *(f"`{name}`" for name in ENGINES), "`upres bench`", "ratio", "extra frame", "ratio"]
+    rows = [header, ["---"] + ["---:"] * (len(header) - 1)]
+    with tempfile.TemporaryDirectory() as name:
+        for case in CASES:
+            if args.only in (None, case.name):
+                print(f"Timing {case.name} at {case.size}", file=sys.stderr)
+                model = args.span if case.name == "SPAN" and args.span else make_model(case, Path(name))
+                rows.append(measure(str(args.upres.resolve()), model, case, Path(name), args.repeats))
+    print(f"Seconds per frame on {len(os.sched_getaffinity(0))} cores. Ratios are to the fastest peer.\n")
+    for row in rows:
+        print("|", " | ".join(row), "|")
+
+
+if __name__ == "__main__":
+    main()
