@@ -16,6 +16,8 @@ const (
 	processBytes = 60 << 20
 	// driverBytes is what a GPU's driver keeps in host memory.
 	driverBytes = 200 << 20
+	// idleDriverBytes stays with a driver that was only asked for its cards.
+	idleDriverBytes = 70 << 20
 )
 
 var errBudget = errors.New("not enough memory")
@@ -34,6 +36,8 @@ func (e *Engine) hostOverhead(t target, spec frame.Spec, frames int) int64 {
 	bytes := processBytes + e.program.WeightBytes() + int64(frames)*pairBytes(spec)
 	if t.route != nil {
 		bytes += driverBytes
+	} else if e.sawCards {
+		bytes += idleDriverBytes
 	}
 	return bytes
 }

@@ -40,6 +40,7 @@ func (e *Engine) choose(ctx context.Context) error {
 // chooseAutomatically also says why, when it has to take the CPU.
 func (e *Engine) chooseAutomatically(ctx context.Context) (target, string) {
 	cards, problems := e.machine.survey(e.options)
+	e.sawCards = len(cards) > 0
 	usable := e.machine.preferred(cards)
 	if len(usable) == 0 {
 		for _, c := range cards {
@@ -59,6 +60,7 @@ func (e *Engine) chooseAutomatically(ctx context.Context) (target, string) {
 // chooseNamed leaves the named device only for an operator that it lacks.
 func (e *Engine) chooseNamed(ctx context.Context, id string) (target, string, error) {
 	cards, problems := e.machine.survey(e.options)
+	e.sawCards = len(cards) > 0
 	ids := []string{cpuID}
 	for _, c := range cards {
 		for i := range c {

@@ -18,9 +18,10 @@ type Engine struct {
 	program  *graph.Program
 	halfSafe bool
 
-	chosen target
-	loaded *placement // nil until first needed, and after a fault
-	busy   bool
+	sawCards bool
+	chosen   target
+	loaded   *placement // nil until first needed, and after a fault
+	busy     bool
 }
 
 // target is a device at a tier. The CPU has no route.

@@ -1,0 +1,59 @@
+SHELL := bash
+UPRES_TOOLS ?= $(CURDIR)/.tools
+export UPRES_TOOLS
+export CGO_ENABLED = 0
+PYTHON ?= $(UPRES_TOOLS)/python/bin/python
+WITH_TOOLS := source tools/environment.sh &&
+
+.PHONY: build demo test test-full tools lint generate cross bench bench-gpu bench-gpu-binaries ffmpeg
+
+build:
+	go build -o bin/upres ./cmd/upres
+
+demo: ffmpeg build
+	go run ./tools/demo
+
+# Tests that need lavapipe or ptxas skip without them; `source tools/environment.sh` provides both.
+test: ffmpeg
+	go test -timeout 30m ./...
+
+# Large models on the emulated GPUs, every kernel variant, and the newest ffmpeg.
+test-full: ffmpeg tools
+	tools/install.sh ffmpeg
+	$(WITH_TOOLS) UPRES_TEST_FULL=1 go test -timeout 90m ./...
+	PATH=$(UPRES_TOOLS)/ffmpeg/bin:$$PATH go test -count 1 . ./cmd/... ./internal/{media,pipeline,job}/...
+
+tools:
+	tools/install.sh dev nvcc ptxas python
+
+lint: tools
+	go vet ./...
+	$(WITH_TOOLS) golangci-lint run
+	$(WITH_TOOLS) cd internal/backend/cpu/kernel/_gen && go vet . && golangci-lint run
+	$(UPRES_TOOLS)/python/bin/ruff check bench tools
+	$(UPRES_TOOLS)/python/bin/mypy bench tools/train
+
+generate: tools
+	$(WITH_TOOLS) go generate ./...
+
+cross:
+	for target in windows/amd64 darwin/arm64 darwin/amd64 linux/arm64; do \
+	  GOOS=$${target%/*} GOARCH=$${target#*/} go build -o bin/$${target/\//-}/ ./cmd/upres || exit; \
+	done
+
+bench: build $(PYTHON)
+	$(PYTHON) bench/cpu.py bin/upres $(if $(SPAN),--span $(SPAN))
+
+$(UPRES_TOOLS)/python/bin/python:
+	tools/install.sh python
+
+# Give it a Python whose PyTorch has CUDA, such as ComfyUI's: make bench-gpu PYTHON=...
+bench-gpu: PYTHON = python3
+bench-gpu: bench-gpu-binaries
+	$(PYTHON) bench/gpu.py bin $(if $(SPAN),--span $(SPAN))
+
+bench-gpu-binaries: build
+	go test -c -o bin/ ./internal/backend/cuda ./internal/backend/vulkan
+
+ffmpeg:
+	@tools/install-ffmpeg.sh
