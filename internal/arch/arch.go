@@ -70,7 +70,7 @@ func open(path string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	return Read(file, info.Size())
 }
 

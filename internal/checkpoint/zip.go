@@ -85,7 +85,7 @@ func readEntry(entry *zip.File, into []byte) error {
 	if err != nil {
 		return err
 	}
-	defer r.Close()
+	defer func() { _ = r.Close() }()
 	if _, err := io.ReadFull(r, into); err != nil {
 		return err
 	}

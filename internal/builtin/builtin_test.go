@@ -1,0 +1,88 @@
+package builtin
+
+import (
+	"fmt"
+	"image/png"
+	"os"
+	"testing"
+
+	"upres/internal/engine"
+	"upres/internal/frame"
+)
+
+func readPicture(t *testing.T, path string) (frame.Format, []byte) {
+	file, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+	picture, err := png.Decode(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	format := frame.Format{Width: picture.Bounds().Dx(), Height: picture.Bounds().Dy(), Depth: 8}
+	var rgb []byte
+	for y := range format.Height {
+		for x := range format.Width {
+			r, g, b, _ := picture.At(x, y).RGBA()
+			rgb = append(rgb, byte(r>>8), byte(g>>8), byte(b>>8))
+		}
+	}
+	return format, rgb
+}
+
+func TestBeatsLanczosOnAHeldOutPicture(t *testing.T) {
+	// The PSNR of Pillow's Lanczos enlargement of the same reductions.
+	for scale, lanczos := range map[int]float64{2: 31.30, 4: 26.37} {
+		t.Run(fmt.Sprint(scale, "x"), func(t *testing.T) {
+			out, original := readPicture(t, "testdata/astronaut.png")
+			in, reduced := readPicture(t, fmt.Sprintf("testdata/astronaut_by%d.png", scale))
+			model, err := Load(scale)
+			if err != nil || model.Scale != scale {
+				t.Fatalf("got %+v, %v", model, err)
+			}
+			cpu, err := engine.Open(t.Context(), model, engine.Options{Device: "cpu"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer cpu.Close()
+			upscaler, err := cpu.Prepare(t.Context(), frame.Stretch(in, out), 1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer upscaler.Close()
+			buffers := upscaler.Buffers()[0]
+			copy(buffers.In, reduced)
+			if err := upscaler.Run(t.Context(), buffers); err != nil {
+				t.Fatal(err)
+			}
+			if got := out.Compare(buffers.Out, original).PSNR; got < lanczos+1 {
+				t.Errorf("%.2f dB, want 1 dB over Lanczos's %.2f", got, lanczos)
+			}
+		})
+	}
+}
+
+func TestUnderAMegabyteTogether(t *testing.T) {
+	entries, err := files.ReadDir(".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var total int64
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil {
+			t.Fatal(err)
+		}
+		total += info.Size()
+	}
+	if total >= 1_000_000 {
+		t.Errorf("the models take %d bytes", total)
+	}
+}
+
+func TestOtherScalesAreRefused(t *testing.T) {
+	if _, err := Load(3); err == nil {
+		t.Error("loaded a 3x model")
+	}
+}
