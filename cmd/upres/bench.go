@@ -2,8 +2,8 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +27,7 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return report(cmd, result, func(w io.Writer) { printBench(w, result) })
+			return report(cmd, result, func(w *strings.Builder) { printBench(w, result) })
 		}),
 	}
 	addEngineFlags(cmd, &options)
@@ -37,7 +37,7 @@ func benchCommand() *cobra.Command {
 	return cmd
 }
 
-func printBench(w io.Writer, r upres.BenchResult) {
+func printBench(w *strings.Builder, r upres.BenchResult) {
 	fmt.Fprintf(w, "Device\t%s (%s), %s\nTiles\t%dx%d\n", r.Device, r.DeviceName, r.Tier, r.Tiles[0], r.Tiles[1])
 	fmt.Fprintf(w, "Frame\t%.4g s (%.2f fps), %.3g TFLOP/s\n", r.SecondsPerFrame, 1/r.SecondsPerFrame, r.TFLOPS)
 	fmt.Fprintf(w, "Peak memory\t%s\nPeak VRAM\t%s\n", formatBytes(r.PeakRSSBytes), formatBytes(r.PeakVRAMBytes))

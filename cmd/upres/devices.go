@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ func devicesCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			devices := upres.Devices()
-			return report(cmd, devices, func(w io.Writer) {
+			return report(cmd, devices, func(w *strings.Builder) {
 				fmt.Fprintln(w, "DEVICE\tNAME\tKIND\tBUS\tMEMORY\tFREE\tTIER")
 				for _, d := range devices {
 					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", strings.Join(append([]string{d.ID}, d.Also...), ", "),

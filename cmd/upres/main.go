@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -78,14 +77,16 @@ func wantsJSON(cmd *cobra.Command) bool {
 }
 
 // report prints a result as JSON, or as the tab-separated table that text writes.
-func report(cmd *cobra.Command, result any, text func(io.Writer)) error {
+func report(cmd *cobra.Command, result any, text func(*strings.Builder)) error {
 	if wantsJSON(cmd) {
 		encoder := json.NewEncoder(os.Stdout)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(result)
 	}
+	var cells strings.Builder
+	text(&cells)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	text(table)
-	return table.Flush()
+	_, err := fmt.Fprint(table, &cells)
+	return errors.Join(err, table.Flush())
 }

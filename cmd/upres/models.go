@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +25,7 @@ func modelsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return report(cmd, m, func(w io.Writer) {
+			return report(cmd, m, func(w *strings.Builder) {
 				fmt.Fprintf(w, "Architecture\t%s (%s)\nScale\t%dx\nChannels\t%d\n", m.Architecture, m.Variant, m.Scale, m.Channels)
 				fmt.Fprintf(w, "Parameters\t%d\nCost\t%.3g MFLOP a source pixel\n", m.Parameters, m.FLOPsPerPixel/1e6)
 				fmt.Fprintf(w, "Safe in fp16\t%t\nContainer\t%s\n", m.HalfSafe, m.Container)

@@ -36,9 +36,9 @@ func (d *display) say(message string) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if d.bars != nil {
-		fmt.Fprintln(d.bars, message)
+		_, _ = fmt.Fprintln(d.bars, message)
 	} else {
-		fmt.Fprintln(d.out, message)
+		_, _ = fmt.Fprintln(d.out, message)
 	}
 }
 
@@ -66,7 +66,7 @@ func (d *display) update(p upres.Progress) {
 		}
 	default:
 		d.nextShow = p.Elapsed + lineInterval
-		fmt.Fprintf(d.out, "%s: %s\n", filepath.Base(p.Input), describe(p, rss.Peak()))
+		_, _ = fmt.Fprintf(d.out, "%s: %s\n", filepath.Base(p.Input), describe(p, rss.Peak()))
 	}
 }
 

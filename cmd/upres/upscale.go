@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -75,7 +75,7 @@ func upscale(cmd *cobra.Command, options upres.Options, job upres.Job) error {
 	if len(results) == 0 {
 		return err
 	}
-	return cmp.Or(report(cmd, results, func(w io.Writer) {
+	return cmp.Or(report(cmd, results, func(w *strings.Builder) {
 		for _, r := range results {
 			if r.Error == "" && r.Output != "-" {
 				fmt.Fprintf(w, "%s\t%dx%d\t%s in %.1f s\n", r.Output, r.Width, r.Height, countFrames(r.Frames), r.Seconds)

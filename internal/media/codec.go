@@ -123,12 +123,17 @@ func (c Codec) Plan(source frame.Clip, colour Colour, g frame.Geometry, containe
 	if strings.HasPrefix(e.encoder, "h264_") { // the hardware encoders lack deep H.264
 		out.Depth = 8
 	}
-	// An untagged source is tagged with the guess made for it, as players guess otherwise once it is large.
-	if e.colour.Matrix == "" {
-		e.colour.Matrix = map[frame.Matrix]string{frame.BT601: "smpte170m", frame.BT709: "bt709"}[out.Matrix]
-	}
-	if out.Layout == frame.RGB {
+	// Players guess an untagged matrix from the size, so only HD that stays HD can stay untagged.
+	switch {
+	case out.Layout == frame.RGB:
 		e.colour.Matrix = "gbr"
+	case colour.Matrix != "":
+	case out.Matrix == frame.BT601:
+		e.colour.Matrix = "smpte170m"
+	case source.Layout == frame.RGB || frame.GuessMatrix(g.Size) != frame.BT709:
+		e.colour.Matrix = "bt709"
+	default:
+		e.colour.Matrix = "unknown"
 	}
 	return e
 }

@@ -148,14 +148,14 @@ func (d *Decoder) Read(rgb []byte) (int64, error) {
 // from a file that is cut short.
 func (d *Decoder) finish(cause error) error {
 	for range d.timestamps {
-		if cause == io.EOF {
+		if errors.Is(cause, io.EOF) {
 			cause = errors.New("a frame went missing")
 		}
 	}
 	if err := d.wait(); err != nil {
 		cause = err
 	}
-	if cause != io.EOF {
+	if !errors.Is(cause, io.EOF) {
 		return fmt.Errorf("decoding failed after %d frames: %w", d.frames, cause)
 	}
 	s := d.source

@@ -1,6 +1,7 @@
 package media
 
 import (
+	"errors"
 	"io"
 	"os/exec"
 	"path/filepath"
@@ -34,7 +35,7 @@ func TestTimestampsOutliveFFmpeg(t *testing.T) {
 			t.Fatalf("frame %d is at %d ms, %v", i, timestamp, err)
 		}
 	}
-	if _, err := decoder.Read(rgb); err != io.EOF {
+	if _, err := decoder.Read(rgb); !errors.Is(err, io.EOF) {
 		t.Errorf("after the last frame comes %v", err)
 	}
 }

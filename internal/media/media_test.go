@@ -87,7 +87,7 @@ func FuzzTimestampLine(f *testing.F) {
 func TestLogKeepsTheFirstAndLastComplaints(t *testing.T) {
 	var l log
 	for i := range 1000 {
-		fmt.Fprintf(&l, "[h264 @ 000001F4a0] bad block %d.\r\n", i/2)
+		_, _ = fmt.Fprintf(&l, "[h264 @ 000001F4a0] bad block %d.\r\n", i/2)
 	}
 	if got, want := l.String(), "bad block 0; bad block 1; bad block 2; bad block 499"; got != want {
 		t.Errorf("got %q, want %q", got, want)

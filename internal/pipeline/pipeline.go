@@ -3,6 +3,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -116,7 +117,7 @@ func (f *flow) read(ctx context.Context, source Source) error {
 			return nil
 		}
 		timestamp, err := source.Read(in)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -86,7 +86,7 @@ func parseHeader(line string) (frame.Clip, error) {
 func (r *Reader) Read(rgb []byte) (int64, error) {
 	line, err := r.source.ReadSlice('\n')
 	switch {
-	case err == io.EOF && len(line) == 0:
+	case errors.Is(err, io.EOF) && len(line) == 0:
 		return 0, io.EOF
 	case errors.Is(err, bufio.ErrBufferFull), err == nil && !bytes.HasPrefix(line, []byte(frameMark)):
 		return 0, fmt.Errorf("it is damaged: Y4M frame %d does not start with %s", r.frames+1, frameMark)

@@ -22,7 +22,7 @@ func readAll(stream []byte) (clip frame.Clip, frames int, err error) {
 		return r.Clip, 0, errors.New("too large for a test")
 	}
 	for rgb := make([]byte, r.Clip.RGB().Bytes()); ; frames++ {
-		if _, err := r.Read(rgb); err == io.EOF {
+		if _, err := r.Read(rgb); errors.Is(err, io.EOF) {
 			return r.Clip, frames, nil
 		} else if err != nil {
 			return r.Clip, frames, err
