@@ -197,3 +197,12 @@ func TestY4MIsEncodedAtItsRate(t *testing.T) {
 	f.upscale("in.y4m", "--codec", "h264")
 	f.equal("the video", f.probe("in_upres.mp4", "v", "stream=r_frame_rate,duration,nb_frames"), "30000/1001 1.001000 30")
 }
+
+func TestSizeThatChangesOnTheWayIsHeldAtTheFirst(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.h264", []byte(f.ffmpeg(pattern+h264+"-f h264 -")+f.ffmpeg(pattern+h264+"-s 96x64 -f h264 -")))
+	if said := f.upscale("in.h264").stderr.String(); strings.Contains(said, "damage") {
+		t.Errorf("a sound source is called damaged:\n%s", said)
+	}
+	f.equal("the video", f.probe("in_upres.mkv", "v", "stream=width,height,nb_read_frames -count_frames"), "128 72 48")
+}

@@ -46,7 +46,6 @@ func decodeArgs(s *Source) []string {
 		scale, "format=" + format, "settb=" + c.TimeBase.String(),
 		// Only a frame that has some metadata is printed.
 		"metadata=mode=delete", "metadata=mode=add:key=" + timestampKey + ":value=1", `metadata=mode=print:direct=1:file=pipe\\:2`,
-		"setpts=N", // from here on no frame can be dropped for its timestamp
 	}
 	return quiet("-copyts", "-i", fileURL(s.Path), "-map", "0:"+strconv.Itoa(s.video.Index), "-vf", strings.Join(filters, ","),
 		"-fps_mode", "passthrough", "-enc_time_base", c.TimeBase.String(), "-flush_packets", "1", "-f", "rawvideo", "pipe:1")
