@@ -47,16 +47,15 @@ func newDevice(options Options) device {
 
 const valueBytes = 4
 
-// Traits do not depend on the number of threads, apart from memory: strips and bands
-// decide where patches fall, and so how results are rounded.
+// Traits asks for no strips: on two cores, their many short stages cost more
+// than L3 saved. Bands do not follow the threads, since their edges change how results round.
 func (d device) Traits(program *graph.Program) backend.Traits {
 	layers, _ := d.layers(program) // Load reports an unknown operator
 	return backend.Traits{
 		ValueBytes:  valueBytes,
-		FixedBytes:  valueBytes * int64(weightValues(layers)+d.threads*workerValues(layers)),
+		FixedBytes:  valueBytes * int64(weightValues(layers)+ringValues(layers, d.threads)+d.threads*workerValues(layers)),
 		EmitBytes:   colours * valueBytes,
-		BandBytes:   int64(tune("BAND", 16)) << 20,
-		SweepBytes:  int64(tune("SWEEP", 0)) << 20,
+		BandBytes:   16 << 20,
 		RowMultiple: kernel.PatchSide,
 	}
 }

@@ -2,58 +2,68 @@ package cpu
 
 import (
 	"context"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// stage is work in pieces that do not depend on each other.
+// stage is work in pieces, which start once all earlier stages are done.
 type stage struct {
 	pieces int
 	run    func(w *worker, piece int) error
-	task   int // of the plan
+	// window, unless 0, makes a piece wait for those that many or more before it.
+	window int
 
-	first    int64 // the number of pieces in all earlier stages
-	finished time.Time
+	firstTask, tasks int // what the stage does of the plan
+
+	first   int64 // the number of pieces in all earlier stages
+	started time.Time
 }
+
+func (s *stage) end() int64 { return s.first + int64(s.pieces) }
 
 // crew runs stages in order on threads that last as long as it does.
 //
-// Workers draw numbered pieces, and a piece waits for the pieces of earlier stages,
-// not for the other workers. So a thread that the system has put aside holds up
-// nobody unless it is in the middle of a piece.
+// Workers draw numbered pieces, and a piece waits for earlier pieces, not for the
+// other workers. So a thread that has not been scheduled yet holds up nobody.
 type crew struct {
 	stages  []stage
 	workers []*worker
 	pause   func()
 	starts  chan context.Context
 	running sync.WaitGroup
-	started time.Time
+	ended   time.Time
 
-	drawn, done counter
-	fault       atomic.Pointer[error]
+	drawn counter
+	held  []counter // by worker: no earlier piece is in its hands
+	fault atomic.Pointer[error]
 
-	sleep sync.Mutex
-	wake  sync.Cond
+	sleepers atomic.Int32
+	sleep    sync.Mutex
+	wake     sync.Cond
 }
 
 // counter has a cache line to itself.
 type counter struct {
-	_ [64]byte
+	_ [56]byte
 	atomic.Int64
 	_ [64]byte
 }
 
+const nothingHeld = math.MaxInt64
+
 func newCrew(stages []stage, workers []*worker, pause func()) *crew {
-	c := &crew{stages: stages, workers: workers, pause: pause, starts: make(chan context.Context, len(workers))}
+	c := &crew{stages: stages, workers: workers, pause: pause, starts: make(chan context.Context, len(workers)), held: make([]counter, len(workers))}
 	c.wake.L = &c.sleep
 	for i := 1; i < len(stages); i++ {
 		stages[i].first = stages[i-1].end()
 	}
-	for _, w := range workers[1:] {
+	for id := 1; id < len(workers); id++ {
+		c.held[id].Store(nothingHeld)
 		go func() {
 			for ctx := range c.starts {
-				c.work(ctx, w)
+				c.work(ctx, id)
 				c.running.Done()
 			}
 		}()
@@ -61,76 +71,102 @@ func newCrew(stages []stage, workers []*worker, pause func()) *crew {
 	return c
 }
 
-func (s *stage) end() int64 { return s.first + int64(s.pieces) }
-
 func (c *crew) stop() { close(c.starts) }
 
 // run returns when no worker is at work. The caller is the first worker.
 func (c *crew) run(ctx context.Context) error {
 	c.drawn.Store(0)
-	c.done.Store(0)
 	c.fault.Store(nil)
-	c.started = time.Now()
 	for range c.workers[1:] {
 		c.running.Add(1)
 		c.starts <- ctx
 	}
-	c.work(ctx, c.workers[0])
+	c.work(ctx, 0)
 	c.running.Wait()
+	c.ended = time.Now()
 	if fault := c.fault.Load(); fault != nil {
 		return *fault
 	}
 	return nil
 }
 
-func (c *crew) work(ctx context.Context, w *worker) {
-	piece := c.drawn.Add(1) - 1
+// took is the time from a stage's start to the next one's, in the last run.
+func (c *crew) took(stage int) time.Duration {
+	end := c.ended
+	if stage+1 < len(c.stages) {
+		end = c.stages[stage+1].started
+	}
+	return end.Sub(c.stages[stage].started)
+}
+
+func (c *crew) work(ctx context.Context, id int) {
+	c.hold(id, 0)
+	defer c.hold(id, nothingHeld)
+	draw := func() int64 {
+		piece := c.drawn.Add(1) - 1
+		c.hold(id, piece)
+		return piece
+	}
+	piece, done := draw(), int64(0)
 	for i := range c.stages {
-		for s := &c.stages[i]; piece < s.end(); piece = c.drawn.Add(1) - 1 {
-			c.await(s.first)
+		for s := &c.stages[i]; piece < s.end(); piece = draw() {
+			needed := s.first
+			if s.window > 0 {
+				needed = max(needed, piece-int64(s.window)+1)
+			}
+			if done < needed {
+				done = c.await(needed)
+			}
 			if c.fault.Load() != nil {
 				return
 			}
+			if piece == s.first {
+				s.started = time.Now()
+			}
 			err := ctx.Err()
 			if err == nil {
-				err = s.run(w, int(piece-s.first))
+				err = s.run(c.workers[id], int(piece-s.first))
 			}
 			if err != nil {
-				c.fail(err)
-				return
-			}
-			if c.done.Add(1) == s.end() {
-				s.finished = time.Now()
-				c.wakeAll()
+				c.fault.CompareAndSwap(nil, new(err))
 			}
 		}
 	}
 }
 
-// await spins for about as long as a piece takes, since waking a thread costs as much.
-func (c *crew) await(pieces int64) {
-	const spins = 10_000
-	ready := func() bool { return c.done.Load() >= pieces || c.fault.Load() != nil }
+func (c *crew) hold(id int, piece int64) {
+	c.held[id].Store(piece)
+	if c.sleepers.Load() > 0 {
+		c.sleep.Lock()
+		c.wake.Broadcast()
+		c.sleep.Unlock()
+	}
+}
+
+// done is a number of pieces, from the first on, that are all finished or abandoned.
+func (c *crew) done() int64 {
+	least := int64(nothingHeld)
+	for i := range c.held {
+		least = min(least, c.held[i].Load())
+	}
+	return least
+}
+
+// await spins for about as long as it takes to wake a thread, and then sleeps.
+func (c *crew) await(pieces int64) int64 {
+	const spins = 4000
 	for range spins {
-		if ready() {
-			return
+		if done := c.done(); done >= pieces {
+			return done
 		}
 		c.pause()
 	}
 	c.sleep.Lock()
 	defer c.sleep.Unlock()
-	for !ready() {
+	c.sleepers.Add(1)
+	defer c.sleepers.Add(-1)
+	for c.done() < pieces {
 		c.wake.Wait()
 	}
-}
-
-func (c *crew) fail(err error) {
-	c.fault.CompareAndSwap(nil, new(err))
-	c.wakeAll()
-}
-
-func (c *crew) wakeAll() {
-	c.sleep.Lock()
-	defer c.sleep.Unlock()
-	c.wake.Broadcast()
+	return pieces
 }

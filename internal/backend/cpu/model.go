@@ -18,6 +18,7 @@ type layer struct {
 	scheme kernel.Scheme
 	lanes  []uint8 // that hold channels, in each source plane
 	panels kernel.Panels
+	dense  bool // whether it extends the layer before
 
 	weights, bias, slopes []float32
 }
@@ -30,6 +31,7 @@ func (d device) layers(program *graph.Program) ([]layer, error) {
 			return nil, fmt.Errorf("the CPU back end cannot run %s (%T): %w", step.Name, step.Op, errors.ErrUnsupported)
 		}
 		layers[i] = layer{Conv: conv, scheme: schemeOf(conv), lanes: make([]uint8, conv.SourcePlanes()), panels: d.kernels.Panels(conv.Outputs)}
+		layers[i].dense = i > 0 && extends(&step, &program.Steps[i-1])
 		for _, lane := range conv.InputLanes {
 			layers[i].lanes[lane/graph.Lanes] = uint8(lane%graph.Lanes + 1)
 		}

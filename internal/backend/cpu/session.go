@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"upres/internal/backend"
-	"upres/internal/backend/cpu/kernel"
 	"upres/internal/frame"
 	"upres/internal/graph"
 )
@@ -17,6 +16,7 @@ type session struct {
 	plan    *backend.Plan
 	memory  memory
 	arena   []float32
+	rings   []float32
 	emitter *emitter
 	crew    *crew
 
@@ -25,38 +25,19 @@ type session struct {
 	complete bool // whether the last frame ran to its end
 }
 
-// worker is what one thread needs. The kernels' arguments live here, off the heap's garbage.
-type worker struct {
-	scratch  []float32
-	patches  [maxGroups * kernel.GroupPatches]kernel.Patch
-	gather   kernel.Gather
-	multiply kernel.Multiply
-	scatter  kernel.Scatter
-}
-
-// workerValues is the scratch of each thread. Output frames too wide for
-// it, above 16K, take some more than Traits says.
-func workerValues(layers []layer) int {
-	const widest = 16 << 10
-	values := rowValues(widest, 2*widest)
-	for i := range layers {
-		values = max(values, layers[i].blockValues(layers[i].mostGroups()))
-	}
-	return wholeLines(values)
-}
-
 func (m *model) Open(plan *backend.Plan) (backend.Session, error) {
 	s := &session{model: m, plan: plan, emitter: newEmitter(plan, m.kernels), turn: make(chan struct{}, 1)}
 	arena, picture := plan.ArenaPixels*graph.Lanes, plan.ScratchPixels*colours
 	scratch := max(workerValues(m.layers), wholeLines(s.emitter.rowValues()))
+	rings := ringValues(m.layers, m.threads)
 	var err error
-	if s.memory, err = allocate(wholeLines(arena) + wholeLines(picture) + m.threads*scratch); err != nil {
+	if s.memory, err = allocate(wholeLines(arena) + wholeLines(picture) + rings + m.threads*scratch); err != nil {
 		return nil, err
 	}
-	s.arena, s.emitter.picture = s.memory.take(arena), s.memory.take(picture)
+	s.arena, s.rings, s.emitter.picture = s.memory.take(arena), s.memory.take(rings), s.memory.take(picture)
 	workers := make([]*worker, m.threads)
 	for i := range workers {
-		workers[i] = &worker{scratch: s.memory.take(scratch)}
+		workers[i] = s.newWorker(s.memory.take(scratch))
 	}
 	s.crew = newCrew(s.stages(), workers, m.kernels.Pause)
 	return s, nil
@@ -64,19 +45,25 @@ func (m *model) Open(plan *backend.Plan) (backend.Session, error) {
 
 func (s *session) stages() []stage {
 	var stages []stage
-	for i, task := range s.plan.Tasks {
-		first := len(stages)
-		switch task := task.(type) {
+	for i := 0; i < len(s.plan.Tasks); {
+		first, taken := len(stages), 1
+		switch task := s.plan.Tasks[i].(type) {
 		case *backend.Load:
 			stages = append(stages, s.loadStage(task))
 		case *backend.Compute:
-			stages = append(stages, s.computeStage(task))
+			chain := s.chain(s.plan.Tasks[i:])
+			if taken = len(chain); taken > 1 {
+				stages = append(stages, s.denseStages(chain)...)
+			} else {
+				stages = append(stages, s.computeStage(task))
+			}
 		case *backend.Emit:
 			stages = append(stages, s.unpackStage(task), s.encodeStage(task))
 		}
 		for j := first; j < len(stages); j++ {
-			stages[j].task = i
+			stages[j].firstTask, stages[j].tasks = i, taken
 		}
+		i += taken
 	}
 	return stages
 }
@@ -124,7 +111,7 @@ func (s *session) Run(ctx context.Context, in, out []byte) error {
 	return err
 }
 
-// Profile implements backend.Profiler.
+// Profile implements backend.Profiler. Tasks that ran as one share their time by their weights.
 func (s *session) Profile(ctx context.Context) ([]time.Duration, error) {
 	if err := s.takeTurn(ctx); err != nil {
 		return nil, err
@@ -134,11 +121,17 @@ func (s *session) Profile(ctx context.Context) ([]time.Duration, error) {
 		return nil, errors.New("there is no finished frame to profile")
 	}
 	times := make([]time.Duration, len(s.plan.Tasks))
-	previous := s.crew.started
-	for _, stage := range s.crew.stages {
-		if stage.finished.After(previous) {
-			times[stage.task] += stage.finished.Sub(previous)
-			previous = stage.finished
+	for i, stage := range s.crew.stages {
+		shares, total := make([]int64, stage.tasks), int64(0)
+		for j := range shares {
+			shares[j] = 1
+			if task, ok := s.plan.Tasks[stage.firstTask+j].(*backend.Compute); ok {
+				shares[j] = int64(len(s.layers[task.Step].Weights))
+			}
+			total += shares[j]
+		}
+		for j, share := range shares {
+			times[stage.firstTask+j] += time.Duration(float64(s.crew.took(i)) * float64(share) / float64(total))
 		}
 	}
 	return times, nil

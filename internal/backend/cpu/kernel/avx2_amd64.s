@@ -5,7 +5,7 @@
 
 // func gatherWinogradAVX2(job *byte)
 // Requires: AVX, FMA3
-TEXT ·gatherWinogradAVX2(SB), $2456-8
+TEXT ·gatherWinogradAVX2(SB), $1240-8
 	VSTMXCSR (SP)
 	MOVL     (SP), AX
 	ORL      $0x00008040, AX
@@ -14,399 +14,327 @@ TEXT ·gatherWinogradAVX2(SB), $2456-8
 	MOVQ     job+0(FP), AX
 	LEAQ     71(SP), CX
 	ANDQ     $-64, CX
-	LEAQ     1287(SP), DX
-	ANDQ     $-64, DX
-	MOVQ     Gather_Block+Block_Values+0(AX), BX
-	MOVQ     BX, 2440(SP)
-	XORL     BX, BX
+	MOVQ     Gather_Block+Block_Values+0(AX), DX
+	MOVQ     DX, 1224(SP)
+	XORL     DX, DX
 
 loop1:
-	MOVQ Gather_Patches+0(AX), SI
-	MOVQ Gather_Patches+8(AX), DI
-	MOVQ DI, 2448(SP)
+	MOVQ Gather_Patches+0(AX), BX
+	MOVQ Gather_Patches+8(AX), SI
+	MOVQ SI, 1232(SP)
 
 loop2:
-	MOVQ Patch_Slot+0(SI), DI
-	SHLQ $0x02, DI
-	ADDQ 2440(SP), DI
-	MOVQ Gather_Source+Map_Planes+0(AX), R8
-	MOVQ (R8)(BX*8), R8
-	ADDQ Patch_Source+0(SI), R8
+	MOVQ Patch_Slot+0(BX), SI
+	SHLQ $0x02, SI
+	ADDQ 1224(SP), SI
+	MOVQ Gather_Source+Map_Planes+0(AX), DI
+	MOVQ (DI)(DX*8), DI
+	ADDQ Patch_Source+0(BX), DI
+	SHLQ $0x05, DI
+	ADDQ Gather_Arena+0(AX), DI
+	MOVQ Gather_Source+Map_Pitch+0(AX), R8
 	SHLQ $0x05, R8
-	ADDQ Gather_Arena+0(AX), R8
-	MOVQ Gather_Source+Map_Pitch+0(AX), R9
-	SHLQ $0x05, R9
-	MOVQ Patch_SourceMask+0(SI), R10
-	MOVQ $0x0000000fffffffff, R11
-	CMPQ R10, R11
+	MOVQ Patch_SourceMask+0(BX), R9
+	MOVQ $0x0000000fffffffff, R10
+	CMPQ R9, R10
 	JEQ  skip3
-	MOVQ DX, R11
-	MOVQ $0x00000006, R12
+	MOVQ CX, R10
+	MOVQ $0x00000006, R11
 
 loop4:
 	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000001, R10
+	TESTQ   $0x00000001, R9
 	JEQ     skip5
-	VMOVUPS (R8), Y0
+	VMOVUPS (DI), Y0
 
 skip5:
-	VMOVUPS Y0, (R11)
+	VMOVUPS Y0, (R10)
 	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000002, R10
+	TESTQ   $0x00000002, R9
 	JEQ     skip6
-	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(DI), Y0
 
 skip6:
-	VMOVUPS Y0, 32(R11)
+	VMOVUPS Y0, 32(R10)
 	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000004, R10
+	TESTQ   $0x00000004, R9
 	JEQ     skip7
-	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(DI), Y0
 
 skip7:
-	VMOVUPS Y0, 64(R11)
+	VMOVUPS Y0, 64(R10)
 	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000008, R10
+	TESTQ   $0x00000008, R9
 	JEQ     skip8
-	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(DI), Y0
 
 skip8:
-	VMOVUPS Y0, 96(R11)
+	VMOVUPS Y0, 96(R10)
 	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000010, R10
+	TESTQ   $0x00000010, R9
 	JEQ     skip9
-	VMOVUPS 128(R8), Y0
+	VMOVUPS 128(DI), Y0
 
 skip9:
-	VMOVUPS Y0, 128(R11)
+	VMOVUPS Y0, 128(R10)
 	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000020, R10
+	TESTQ   $0x00000020, R9
 	JEQ     skip10
-	VMOVUPS 160(R8), Y0
+	VMOVUPS 160(DI), Y0
 
 skip10:
-	VMOVUPS Y0, 160(R11)
-	SHRQ    $0x06, R10
-	ADDQ    R9, R8
-	ADDQ    $0x000000c0, R11
-	DECQ    R12
+	VMOVUPS Y0, 160(R10)
+	SHRQ    $0x06, R9
+	ADDQ    R8, DI
+	ADDQ    $0x000000c0, R10
+	DECQ    R11
 	JNE     loop4
-	MOVQ    DX, R8
-	MOVQ    $0x000000c0, R9
+	MOVQ    CX, DI
+	MOVQ    $0x000000c0, R8
 
 skip3:
-	LEAQ        (R8)(R9*2), R10
-	ADDQ        R9, R10
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (R8)(R9*1), Y1
-	VMOVUPS     (R8)(R9*2), Y2
-	VMOVUPS     (R10), Y3
-	VMOVUPS     (R10)(R9*1), Y4
-	VMOVUPS     (R10)(R9*2), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, (CX)
-	VMOVUPS     Y2, 192(CX)
-	VMOVUPS     Y3, 384(CX)
-	VMOVUPS     Y4, 576(CX)
-	VMOVUPS     Y1, 768(CX)
-	VMOVUPS     Y5, 960(CX)
-	VMOVUPS     32(R8), Y0
-	VMOVUPS     32(R8)(R9*1), Y1
-	VMOVUPS     32(R8)(R9*2), Y2
-	VMOVUPS     32(R10), Y3
-	VMOVUPS     32(R10)(R9*1), Y4
-	VMOVUPS     32(R10)(R9*2), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 32(CX)
-	VMOVUPS     Y2, 224(CX)
-	VMOVUPS     Y3, 416(CX)
-	VMOVUPS     Y4, 608(CX)
-	VMOVUPS     Y1, 800(CX)
-	VMOVUPS     Y5, 992(CX)
-	VMOVUPS     64(R8), Y0
-	VMOVUPS     64(R8)(R9*1), Y1
-	VMOVUPS     64(R8)(R9*2), Y2
-	VMOVUPS     64(R10), Y3
-	VMOVUPS     64(R10)(R9*1), Y4
-	VMOVUPS     64(R10)(R9*2), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 64(CX)
-	VMOVUPS     Y2, 256(CX)
-	VMOVUPS     Y3, 448(CX)
-	VMOVUPS     Y4, 640(CX)
-	VMOVUPS     Y1, 832(CX)
-	VMOVUPS     Y5, 1024(CX)
-	VMOVUPS     96(R8), Y0
-	VMOVUPS     96(R8)(R9*1), Y1
-	VMOVUPS     96(R8)(R9*2), Y2
-	VMOVUPS     96(R10), Y3
-	VMOVUPS     96(R10)(R9*1), Y4
-	VMOVUPS     96(R10)(R9*2), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 96(CX)
-	VMOVUPS     Y2, 288(CX)
-	VMOVUPS     Y3, 480(CX)
-	VMOVUPS     Y4, 672(CX)
-	VMOVUPS     Y1, 864(CX)
-	VMOVUPS     Y5, 1056(CX)
-	VMOVUPS     128(R8), Y0
-	VMOVUPS     128(R8)(R9*1), Y1
-	VMOVUPS     128(R8)(R9*2), Y2
-	VMOVUPS     128(R10), Y3
-	VMOVUPS     128(R10)(R9*1), Y4
-	VMOVUPS     128(R10)(R9*2), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 128(CX)
-	VMOVUPS     Y2, 320(CX)
-	VMOVUPS     Y3, 512(CX)
-	VMOVUPS     Y4, 704(CX)
-	VMOVUPS     Y1, 896(CX)
-	VMOVUPS     Y5, 1088(CX)
-	VMOVUPS     160(R8), Y0
-	VMOVUPS     160(R8)(R9*1), Y1
-	VMOVUPS     160(R8)(R9*2), Y2
-	VMOVUPS     160(R10), Y3
-	VMOVUPS     160(R10)(R9*1), Y4
-	VMOVUPS     160(R10)(R9*2), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 160(CX)
-	VMOVUPS     Y2, 352(CX)
-	VMOVUPS     Y3, 544(CX)
-	VMOVUPS     Y4, 736(CX)
-	VMOVUPS     Y1, 928(CX)
-	VMOVUPS     Y5, 1120(CX)
-	VMOVUPS     (CX), Y0
-	VMOVUPS     32(CX), Y1
-	VMOVUPS     64(CX), Y2
-	VMOVUPS     96(CX), Y3
-	VMOVUPS     128(CX), Y4
-	VMOVUPS     160(CX), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 192(DI)
-	VMOVUPS     Y2, 384(DI)
-	VMOVUPS     Y3, 576(DI)
-	VMOVUPS     Y4, 768(DI)
-	VMOVUPS     Y1, 960(DI)
-	VMOVUPS     Y5, 1152(DI)
-	VMOVUPS     192(CX), Y0
-	VMOVUPS     224(CX), Y1
-	VMOVUPS     256(CX), Y2
-	VMOVUPS     288(CX), Y3
-	VMOVUPS     320(CX), Y4
-	VMOVUPS     352(CX), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 1344(DI)
-	VMOVUPS     Y2, 1536(DI)
-	VMOVUPS     Y3, 1728(DI)
-	VMOVUPS     Y4, 1920(DI)
-	VMOVUPS     Y1, 2112(DI)
-	VMOVUPS     Y5, 2304(DI)
-	VMOVUPS     384(CX), Y0
-	VMOVUPS     416(CX), Y1
-	VMOVUPS     448(CX), Y2
-	VMOVUPS     480(CX), Y3
-	VMOVUPS     512(CX), Y4
-	VMOVUPS     544(CX), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 2496(DI)
-	VMOVUPS     Y2, 2688(DI)
-	VMOVUPS     Y3, 2880(DI)
-	VMOVUPS     Y4, 3072(DI)
-	VMOVUPS     Y1, 3264(DI)
-	VMOVUPS     Y5, 3456(DI)
-	VMOVUPS     576(CX), Y0
-	VMOVUPS     608(CX), Y1
-	VMOVUPS     640(CX), Y2
-	VMOVUPS     672(CX), Y3
-	VMOVUPS     704(CX), Y4
-	VMOVUPS     736(CX), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 3648(DI)
-	VMOVUPS     Y2, 3840(DI)
-	VMOVUPS     Y3, 4032(DI)
-	VMOVUPS     Y4, 4224(DI)
-	VMOVUPS     Y1, 4416(DI)
-	VMOVUPS     Y5, 4608(DI)
-	VMOVUPS     768(CX), Y0
-	VMOVUPS     800(CX), Y1
-	VMOVUPS     832(CX), Y2
-	VMOVUPS     864(CX), Y3
-	VMOVUPS     896(CX), Y4
-	VMOVUPS     928(CX), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 4800(DI)
-	VMOVUPS     Y2, 4992(DI)
-	VMOVUPS     Y3, 5184(DI)
-	VMOVUPS     Y4, 5376(DI)
-	VMOVUPS     Y1, 5568(DI)
-	VMOVUPS     Y5, 5760(DI)
-	VMOVUPS     960(CX), Y0
-	VMOVUPS     992(CX), Y1
-	VMOVUPS     1024(CX), Y2
-	VMOVUPS     1056(CX), Y3
-	VMOVUPS     1088(CX), Y4
-	VMOVUPS     1120(CX), Y5
-	VSUBPS      Y2, Y4, Y6
-	VSUBPS      Y1, Y3, Y7
-	VSUBPS      Y2, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y6, Y0
-	VSUBPS      Y3, Y5, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y7, Y5
-	VFMADD231PS splatc0800000<>+0(SB), Y2, Y4
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y3
-	VADDPS      Y7, Y7, Y1
-	VADDPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y4, Y3
-	VADDPS      Y1, Y6, Y4
-	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     Y0, 5952(DI)
-	VMOVUPS     Y2, 6144(DI)
-	VMOVUPS     Y3, 6336(DI)
-	VMOVUPS     Y4, 6528(DI)
-	VMOVUPS     Y1, 6720(DI)
-	VMOVUPS     Y5, 6912(DI)
-	LEAQ        Patch__size+0(SI), SI
-	DECQ        2448(SP)
-	JNE         loop2
-	MOVQ        Gather_Block+Block_PlaneStride+0(AX), SI
-	SHLQ        $0x02, SI
-	ADDQ        SI, 2440(SP)
-	INCQ        BX
-	CMPQ        BX, Gather_Source+Map_Planes+8(AX)
-	JLT         loop1
-	VLDMXCSR    (SP)
+	LEAQ         (DI)(R8*2), R9
+	ADDQ         R8, R9
+	VMOVUPS      splat40800000<>+0(SB), Y0
+	VMOVUPS      splat40a00000<>+0(SB), Y1
+	VMOVUPS      (R9)(R8*1), Y2
+	VFMADD231PS  (DI), Y0, Y2
+	VFNMADD231PS (DI)(R8*2), Y1, Y2
+	VMOVUPS      32(R9)(R8*1), Y3
+	VFMADD231PS  32(DI), Y0, Y3
+	VFNMADD231PS 32(DI)(R8*2), Y1, Y3
+	VMOVUPS      64(R9)(R8*1), Y4
+	VFMADD231PS  64(DI), Y0, Y4
+	VFNMADD231PS 64(DI)(R8*2), Y1, Y4
+	VMOVUPS      96(R9)(R8*1), Y5
+	VFMADD231PS  96(DI), Y0, Y5
+	VFNMADD231PS 96(DI)(R8*2), Y1, Y5
+	VMOVUPS      128(R9)(R8*1), Y6
+	VFMADD231PS  128(DI), Y0, Y6
+	VFNMADD231PS 128(DI)(R8*2), Y1, Y6
+	VMOVUPS      160(R9)(R8*1), Y7
+	VFMADD231PS  160(DI), Y0, Y7
+	VFNMADD231PS 160(DI)(R8*2), Y1, Y7
+	VSUBPS       Y4, Y6, Y8
+	VSUBPS       Y3, Y5, Y9
+	VSUBPS       Y4, Y2, Y2
+	VFMADD213PS  Y8, Y0, Y2
+	VSUBPS       Y5, Y7, Y7
+	VFNMADD231PS Y9, Y0, Y7
+	VFNMADD231PS Y4, Y0, Y6
+	VFNMADD231PS Y3, Y0, Y5
+	VADDPS       Y9, Y9, Y3
+	VADDPS       Y5, Y6, Y4
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y3, Y8, Y6
+	VSUBPS       Y3, Y8, Y3
+	VMOVUPS      Y2, 192(SI)
+	VMOVUPS      Y4, 384(SI)
+	VMOVUPS      Y5, 576(SI)
+	VMOVUPS      Y6, 768(SI)
+	VMOVUPS      Y3, 960(SI)
+	VMOVUPS      Y7, 1152(SI)
+	VMOVUPS      (R9)(R8*2), Y2
+	VFMADD231PS  (DI)(R8*1), Y0, Y2
+	VFNMADD231PS (R9), Y1, Y2
+	VMOVUPS      32(R9)(R8*2), Y3
+	VFMADD231PS  32(DI)(R8*1), Y0, Y3
+	VFNMADD231PS 32(R9), Y1, Y3
+	VMOVUPS      64(R9)(R8*2), Y4
+	VFMADD231PS  64(DI)(R8*1), Y0, Y4
+	VFNMADD231PS 64(R9), Y1, Y4
+	VMOVUPS      96(R9)(R8*2), Y5
+	VFMADD231PS  96(DI)(R8*1), Y0, Y5
+	VFNMADD231PS 96(R9), Y1, Y5
+	VMOVUPS      128(R9)(R8*2), Y6
+	VFMADD231PS  128(DI)(R8*1), Y0, Y6
+	VFNMADD231PS 128(R9), Y1, Y6
+	VMOVUPS      160(R9)(R8*2), Y7
+	VFMADD231PS  160(DI)(R8*1), Y0, Y7
+	VFNMADD231PS 160(R9), Y1, Y7
+	VSUBPS       Y4, Y6, Y1
+	VSUBPS       Y3, Y5, Y8
+	VSUBPS       Y4, Y2, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VSUBPS       Y5, Y7, Y7
+	VFNMADD231PS Y8, Y0, Y7
+	VFNMADD231PS Y4, Y0, Y6
+	VFNMADD231PS Y3, Y0, Y5
+	VADDPS       Y8, Y8, Y3
+	VADDPS       Y5, Y6, Y4
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y3, Y1, Y6
+	VSUBPS       Y3, Y1, Y1
+	VMOVUPS      Y2, 5952(SI)
+	VMOVUPS      Y4, 6144(SI)
+	VMOVUPS      Y5, 6336(SI)
+	VMOVUPS      Y6, 6528(SI)
+	VMOVUPS      Y1, 6720(SI)
+	VMOVUPS      Y7, 6912(SI)
+	VMOVUPS      (R9)(R8*1), Y1
+	VFNMADD231PS (DI)(R8*2), Y0, Y1
+	VMOVUPS      (R9), Y2
+	VFNMADD231PS (DI)(R8*1), Y0, Y2
+	VADDPS       Y2, Y1, Y3
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      32(R9)(R8*1), Y2
+	VFNMADD231PS 32(DI)(R8*2), Y0, Y2
+	VMOVUPS      32(R9), Y4
+	VFNMADD231PS 32(DI)(R8*1), Y0, Y4
+	VADDPS       Y4, Y2, Y5
+	VSUBPS       Y4, Y2, Y2
+	VMOVUPS      64(R9)(R8*1), Y4
+	VFNMADD231PS 64(DI)(R8*2), Y0, Y4
+	VMOVUPS      64(R9), Y6
+	VFNMADD231PS 64(DI)(R8*1), Y0, Y6
+	VADDPS       Y6, Y4, Y7
+	VSUBPS       Y6, Y4, Y4
+	VMOVUPS      96(R9)(R8*1), Y6
+	VFNMADD231PS 96(DI)(R8*2), Y0, Y6
+	VMOVUPS      96(R9), Y8
+	VFNMADD231PS 96(DI)(R8*1), Y0, Y8
+	VADDPS       Y8, Y6, Y9
+	VSUBPS       Y8, Y6, Y6
+	VMOVUPS      128(R9)(R8*1), Y8
+	VFNMADD231PS 128(DI)(R8*2), Y0, Y8
+	VMOVUPS      128(R9), Y10
+	VFNMADD231PS 128(DI)(R8*1), Y0, Y10
+	VADDPS       Y10, Y8, Y11
+	VSUBPS       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VFNMADD231PS 160(DI)(R8*2), Y0, Y10
+	VMOVUPS      160(R9), Y12
+	VFNMADD231PS 160(DI)(R8*1), Y0, Y12
+	VADDPS       Y12, Y10, Y13
+	VSUBPS       Y12, Y10, Y10
+	VSUBPS       Y7, Y11, Y12
+	VSUBPS       Y5, Y9, Y14
+	VSUBPS       Y7, Y3, Y3
+	VFMADD213PS  Y12, Y0, Y3
+	VSUBPS       Y9, Y13, Y13
+	VFNMADD231PS Y14, Y0, Y13
+	VFNMADD231PS Y7, Y0, Y11
+	VFNMADD231PS Y5, Y0, Y9
+	VADDPS       Y14, Y14, Y5
+	VADDPS       Y9, Y11, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y5, Y12, Y11
+	VSUBPS       Y5, Y12, Y5
+	VMOVUPS      Y3, 1344(SI)
+	VMOVUPS      Y7, 1536(SI)
+	VMOVUPS      Y9, 1728(SI)
+	VMOVUPS      Y11, 1920(SI)
+	VMOVUPS      Y5, 2112(SI)
+	VMOVUPS      Y13, 2304(SI)
+	VSUBPS       Y4, Y8, Y3
+	VSUBPS       Y2, Y6, Y5
+	VSUBPS       Y4, Y1, Y1
+	VFMADD213PS  Y3, Y0, Y1
+	VSUBPS       Y6, Y10, Y7
+	VFNMADD231PS Y5, Y0, Y7
+	VFNMADD231PS Y4, Y0, Y8
+	VFNMADD231PS Y2, Y0, Y6
+	VADDPS       Y5, Y5, Y2
+	VADDPS       Y6, Y8, Y4
+	VSUBPS       Y6, Y8, Y5
+	VADDPS       Y2, Y3, Y6
+	VSUBPS       Y2, Y3, Y2
+	VMOVUPS      Y1, 2496(SI)
+	VMOVUPS      Y4, 2688(SI)
+	VMOVUPS      Y5, 2880(SI)
+	VMOVUPS      Y6, 3072(SI)
+	VMOVUPS      Y2, 3264(SI)
+	VMOVUPS      Y7, 3456(SI)
+	VMOVUPS      (R9), Y1
+	VSUBPS       (DI)(R8*1), Y1, Y1
+	VMOVUPS      (R9)(R8*1), Y2
+	VSUBPS       (DI)(R8*2), Y2, Y2
+	VMULPS       splat40000000<>+0(SB), Y1, Y1
+	VADDPS       Y1, Y2, Y3
+	VSUBPS       Y1, Y2, Y1
+	VMOVUPS      32(R9), Y2
+	VSUBPS       32(DI)(R8*1), Y2, Y2
+	VMOVUPS      32(R9)(R8*1), Y4
+	VSUBPS       32(DI)(R8*2), Y4, Y4
+	VMULPS       splat40000000<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y4, Y5
+	VSUBPS       Y2, Y4, Y2
+	VMOVUPS      64(R9), Y4
+	VSUBPS       64(DI)(R8*1), Y4, Y4
+	VMOVUPS      64(R9)(R8*1), Y6
+	VSUBPS       64(DI)(R8*2), Y6, Y6
+	VMULPS       splat40000000<>+0(SB), Y4, Y4
+	VADDPS       Y4, Y6, Y7
+	VSUBPS       Y4, Y6, Y4
+	VMOVUPS      96(R9), Y6
+	VSUBPS       96(DI)(R8*1), Y6, Y6
+	VMOVUPS      96(R9)(R8*1), Y8
+	VSUBPS       96(DI)(R8*2), Y8, Y8
+	VMULPS       splat40000000<>+0(SB), Y6, Y6
+	VADDPS       Y6, Y8, Y9
+	VSUBPS       Y6, Y8, Y6
+	VMOVUPS      128(R9), Y8
+	VSUBPS       128(DI)(R8*1), Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VSUBPS       128(DI)(R8*2), Y10, Y10
+	VMULPS       splat40000000<>+0(SB), Y8, Y8
+	VADDPS       Y8, Y10, Y11
+	VSUBPS       Y8, Y10, Y8
+	VMOVUPS      160(R9), Y10
+	VSUBPS       160(DI)(R8*1), Y10, Y10
+	VMOVUPS      160(R9)(R8*1), Y12
+	VSUBPS       160(DI)(R8*2), Y12, Y12
+	VMULPS       splat40000000<>+0(SB), Y10, Y10
+	VADDPS       Y10, Y12, Y13
+	VSUBPS       Y10, Y12, Y10
+	VSUBPS       Y7, Y11, Y12
+	VSUBPS       Y5, Y9, Y14
+	VSUBPS       Y7, Y3, Y3
+	VFMADD213PS  Y12, Y0, Y3
+	VSUBPS       Y9, Y13, Y13
+	VFNMADD231PS Y14, Y0, Y13
+	VFNMADD231PS Y7, Y0, Y11
+	VFNMADD231PS Y5, Y0, Y9
+	VADDPS       Y14, Y14, Y5
+	VADDPS       Y9, Y11, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y5, Y12, Y11
+	VSUBPS       Y5, Y12, Y5
+	VMOVUPS      Y3, 3648(SI)
+	VMOVUPS      Y7, 3840(SI)
+	VMOVUPS      Y9, 4032(SI)
+	VMOVUPS      Y11, 4224(SI)
+	VMOVUPS      Y5, 4416(SI)
+	VMOVUPS      Y13, 4608(SI)
+	VSUBPS       Y4, Y8, Y3
+	VSUBPS       Y2, Y6, Y5
+	VSUBPS       Y4, Y1, Y1
+	VFMADD213PS  Y3, Y0, Y1
+	VSUBPS       Y6, Y10, Y7
+	VFNMADD231PS Y5, Y0, Y7
+	VFNMADD231PS Y4, Y0, Y8
+	VFNMADD231PS Y2, Y0, Y6
+	VADDPS       Y5, Y5, Y0
+	VADDPS       Y6, Y8, Y2
+	VSUBPS       Y6, Y8, Y4
+	VADDPS       Y0, Y3, Y5
+	VSUBPS       Y0, Y3, Y0
+	VMOVUPS      Y1, 4800(SI)
+	VMOVUPS      Y2, 4992(SI)
+	VMOVUPS      Y4, 5184(SI)
+	VMOVUPS      Y5, 5376(SI)
+	VMOVUPS      Y0, 5568(SI)
+	VMOVUPS      Y7, 5760(SI)
+	LEAQ         Patch__size+0(BX), BX
+	DECQ         1232(SP)
+	JNE          loop2
+	MOVQ         Gather_Block+Block_PlaneStride+0(AX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, 1224(SP)
+	INCQ         DX
+	CMPQ         DX, Gather_Source+Map_Planes+8(AX)
+	JLT          loop1
+	VLDMXCSR     (SP)
 	VZEROUPPER
 	RET
 
@@ -416,490 +344,1434 @@ DATA splat40800000<>+16(SB)/8, $0x4080000040800000
 DATA splat40800000<>+24(SB)/8, $0x4080000040800000
 GLOBL splat40800000<>(SB), RODATA|NOPTR, $32
 
-DATA splatc0800000<>+0(SB)/8, $0xc0800000c0800000
-DATA splatc0800000<>+8(SB)/8, $0xc0800000c0800000
-DATA splatc0800000<>+16(SB)/8, $0xc0800000c0800000
-DATA splatc0800000<>+24(SB)/8, $0xc0800000c0800000
-GLOBL splatc0800000<>(SB), RODATA|NOPTR, $32
+DATA splat40a00000<>+0(SB)/8, $0x40a0000040a00000
+DATA splat40a00000<>+8(SB)/8, $0x40a0000040a00000
+DATA splat40a00000<>+16(SB)/8, $0x40a0000040a00000
+DATA splat40a00000<>+24(SB)/8, $0x40a0000040a00000
+GLOBL splat40a00000<>(SB), RODATA|NOPTR, $32
+
+DATA splat40000000<>+0(SB)/8, $0x4000000040000000
+DATA splat40000000<>+8(SB)/8, $0x4000000040000000
+DATA splat40000000<>+16(SB)/8, $0x4000000040000000
+DATA splat40000000<>+24(SB)/8, $0x4000000040000000
+GLOBL splat40000000<>(SB), RODATA|NOPTR, $32
 
 // func scatterWinogradAVX2(job *byte)
 // Requires: AVX, AVX2, FMA3
-TEXT ·scatterWinogradAVX2(SB), $856-8
+TEXT ·scatterWinogradAVX2(SB), $1944-8
 	VSTMXCSR (SP)
 	MOVL     (SP), AX
 	ORL      $0x00008040, AX
 	MOVL     AX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     job+0(FP), AX
-	LEAQ     71(SP), CX
-	ANDQ     $-64, CX
-	MOVQ     Scatter_Block+Block_Values+0(AX), DX
-	MOVQ     DX, 840(SP)
-	XORL     DX, DX
+	MOVQ     Scatter_Block+Block_Values+0(AX), CX
+	MOVQ     CX, 8(SP)
+	XORL     CX, CX
 
 loop11:
-	MOVQ    DX, BX
-	SHLQ    $0x05, BX
-	ADDQ    Scatter_Bias+0(AX), BX
-	VMOVUPS (BX), Y0
-	MOVQ    DX, BX
-	SHLQ    $0x05, BX
-	ADDQ    Scatter_Slopes+0(AX), BX
-	VMOVUPS (BX), Y1
-	MOVQ    Scatter_Patches+0(AX), BX
-	MOVQ    Scatter_Patches+8(AX), SI
-	MOVQ    SI, 848(SP)
+	MOVQ CX, DX
+	SHLQ $0x05, DX
+	ADDQ Scatter_Bias+0(AX), DX
+	MOVQ CX, BX
+	SHLQ $0x05, BX
+	ADDQ Scatter_Slopes+0(AX), BX
+	MOVQ Scatter_Patches+0(AX), SI
+	MOVQ Scatter_Patches+8(AX), DI
+	MOVQ DI, 16(SP)
 
 loop12:
-	MOVQ        Patch_Slot+0(BX), SI
-	SHLQ        $0x02, SI
-	ADDQ        840(SP), SI
-	VMOVUPS     (SI), Y2
-	VMOVUPS     1152(SI), Y3
-	VMOVUPS     2304(SI), Y4
-	VMOVUPS     3456(SI), Y5
-	VMOVUPS     4608(SI), Y6
-	VMOVUPS     5760(SI), Y7
-	VADDPS      Y4, Y3, Y8
-	VSUBPS      Y4, Y3, Y3
-	VADDPS      Y6, Y5, Y4
-	VSUBPS      Y6, Y5, Y5
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y4, Y2, Y2
-	VADDPS      Y3, Y7, Y6
-	VFMADD231PS splat41000000<>+0(SB), Y5, Y6
-	VFMADD231PS splat40000000<>+0(SB), Y5, Y3
-	VFMADD231PS splat40800000<>+0(SB), Y4, Y8
-	VMOVUPS     Y2, (CX)
-	VMOVUPS     Y3, 192(CX)
-	VMOVUPS     Y8, 384(CX)
-	VMOVUPS     Y6, 576(CX)
-	VMOVUPS     192(SI), Y2
-	VMOVUPS     1344(SI), Y3
-	VMOVUPS     2496(SI), Y4
-	VMOVUPS     3648(SI), Y5
-	VMOVUPS     4800(SI), Y6
-	VMOVUPS     5952(SI), Y7
-	VADDPS      Y4, Y3, Y8
-	VSUBPS      Y4, Y3, Y3
-	VADDPS      Y6, Y5, Y4
-	VSUBPS      Y6, Y5, Y5
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y4, Y2, Y2
-	VADDPS      Y3, Y7, Y6
-	VFMADD231PS splat41000000<>+0(SB), Y5, Y6
-	VFMADD231PS splat40000000<>+0(SB), Y5, Y3
-	VFMADD231PS splat40800000<>+0(SB), Y4, Y8
-	VMOVUPS     Y2, 32(CX)
-	VMOVUPS     Y3, 224(CX)
-	VMOVUPS     Y8, 416(CX)
-	VMOVUPS     Y6, 608(CX)
-	VMOVUPS     384(SI), Y2
-	VMOVUPS     1536(SI), Y3
-	VMOVUPS     2688(SI), Y4
-	VMOVUPS     3840(SI), Y5
-	VMOVUPS     4992(SI), Y6
-	VMOVUPS     6144(SI), Y7
-	VADDPS      Y4, Y3, Y8
-	VSUBPS      Y4, Y3, Y3
-	VADDPS      Y6, Y5, Y4
-	VSUBPS      Y6, Y5, Y5
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y4, Y2, Y2
-	VADDPS      Y3, Y7, Y6
-	VFMADD231PS splat41000000<>+0(SB), Y5, Y6
-	VFMADD231PS splat40000000<>+0(SB), Y5, Y3
-	VFMADD231PS splat40800000<>+0(SB), Y4, Y8
-	VMOVUPS     Y2, 64(CX)
-	VMOVUPS     Y3, 256(CX)
-	VMOVUPS     Y8, 448(CX)
-	VMOVUPS     Y6, 640(CX)
-	VMOVUPS     576(SI), Y2
-	VMOVUPS     1728(SI), Y3
-	VMOVUPS     2880(SI), Y4
-	VMOVUPS     4032(SI), Y5
-	VMOVUPS     5184(SI), Y6
-	VMOVUPS     6336(SI), Y7
-	VADDPS      Y4, Y3, Y8
-	VSUBPS      Y4, Y3, Y3
-	VADDPS      Y6, Y5, Y4
-	VSUBPS      Y6, Y5, Y5
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y4, Y2, Y2
-	VADDPS      Y3, Y7, Y6
-	VFMADD231PS splat41000000<>+0(SB), Y5, Y6
-	VFMADD231PS splat40000000<>+0(SB), Y5, Y3
-	VFMADD231PS splat40800000<>+0(SB), Y4, Y8
-	VMOVUPS     Y2, 96(CX)
-	VMOVUPS     Y3, 288(CX)
-	VMOVUPS     Y8, 480(CX)
-	VMOVUPS     Y6, 672(CX)
-	VMOVUPS     768(SI), Y2
-	VMOVUPS     1920(SI), Y3
-	VMOVUPS     3072(SI), Y4
-	VMOVUPS     4224(SI), Y5
-	VMOVUPS     5376(SI), Y6
-	VMOVUPS     6528(SI), Y7
-	VADDPS      Y4, Y3, Y8
-	VSUBPS      Y4, Y3, Y3
-	VADDPS      Y6, Y5, Y4
-	VSUBPS      Y6, Y5, Y5
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y4, Y2, Y2
-	VADDPS      Y3, Y7, Y6
-	VFMADD231PS splat41000000<>+0(SB), Y5, Y6
-	VFMADD231PS splat40000000<>+0(SB), Y5, Y3
-	VFMADD231PS splat40800000<>+0(SB), Y4, Y8
-	VMOVUPS     Y2, 128(CX)
-	VMOVUPS     Y3, 320(CX)
-	VMOVUPS     Y8, 512(CX)
-	VMOVUPS     Y6, 704(CX)
-	VMOVUPS     960(SI), Y2
-	VMOVUPS     2112(SI), Y3
-	VMOVUPS     3264(SI), Y4
-	VMOVUPS     4416(SI), Y5
-	VMOVUPS     5568(SI), Y6
-	VMOVUPS     6720(SI), Y7
-	VADDPS      Y4, Y3, Y8
-	VSUBPS      Y4, Y3, Y3
-	VADDPS      Y6, Y5, Y4
-	VSUBPS      Y6, Y5, Y5
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y4, Y2, Y2
-	VADDPS      Y3, Y7, Y6
-	VFMADD231PS splat41000000<>+0(SB), Y5, Y6
-	VFMADD231PS splat40000000<>+0(SB), Y5, Y3
-	VFMADD231PS splat40800000<>+0(SB), Y4, Y8
-	VMOVUPS     Y2, 160(CX)
-	VMOVUPS     Y3, 352(CX)
-	VMOVUPS     Y8, 544(CX)
-	VMOVUPS     Y6, 736(CX)
-	MOVQ        CX, SI
-	MOVQ        Patch_ResultMask+0(BX), DI
-	MOVQ        Scatter_Result+Map_Planes+0(AX), R8
-	MOVQ        (R8)(DX*8), R8
-	ADDQ        Patch_Result+0(BX), R8
-	SHLQ        $0x05, R8
-	ADDQ        Scatter_Arena+0(AX), R8
-	MOVQ        R8, R9
-	CMPQ        Scatter_ExtraCount+0(AX), $0x00
-	JLE         skip13
-	MOVQ        Scatter_Extras+0+Map_Planes+0(AX), R9
-	MOVQ        (R9)(DX*8), R9
-	ADDQ        Patch_Extras+0(BX), R9
-	SHLQ        $0x05, R9
-	ADDQ        Scatter_Arena+0(AX), R9
+	MOVQ        Patch_Slot+0(SI), DI
+	SHLQ        $0x02, DI
+	ADDQ        8(SP), DI
+	VMOVUPS     1152(DI), Y0
+	VMOVUPS     3456(DI), Y1
+	VADDPS      4608(DI), Y1, Y1
+	VADDPS      2304(DI), Y0, Y0
+	VADDPS      (DI), Y0, Y2
+	VADDPS      Y1, Y2, Y2
+	VFMADD231PS splat40800000<>+0(SB), Y1, Y0
+	VMOVUPS     1344(DI), Y1
+	VMOVUPS     3648(DI), Y3
+	VADDPS      4800(DI), Y3, Y3
+	VADDPS      2496(DI), Y1, Y1
+	VADDPS      (DX), Y1, Y1
+	VADDPS      192(DI), Y1, Y4
+	VADDPS      Y3, Y4, Y4
+	VFMADD231PS splat40800000<>+0(SB), Y3, Y1
+	VMOVUPS     1536(DI), Y3
+	VMOVUPS     3840(DI), Y5
+	VADDPS      4992(DI), Y5, Y5
+	VADDPS      2688(DI), Y3, Y3
+	VADDPS      384(DI), Y3, Y6
+	VADDPS      Y5, Y6, Y6
+	VFMADD231PS splat40800000<>+0(SB), Y5, Y3
+	VMOVUPS     1728(DI), Y5
+	VMOVUPS     4032(DI), Y7
+	VADDPS      5184(DI), Y7, Y7
+	VADDPS      2880(DI), Y5, Y5
+	VADDPS      576(DI), Y5, Y8
+	VADDPS      Y7, Y8, Y8
+	VFMADD231PS splat40800000<>+0(SB), Y7, Y5
+	VMOVUPS     1920(DI), Y7
+	VMOVUPS     4224(DI), Y9
+	VADDPS      5376(DI), Y9, Y9
+	VADDPS      3072(DI), Y7, Y7
+	VADDPS      768(DI), Y7, Y10
+	VADDPS      Y9, Y10, Y10
+	VFMADD231PS splat40800000<>+0(SB), Y9, Y7
+	VMOVUPS     2112(DI), Y9
+	VMOVUPS     4416(DI), Y11
+	VADDPS      5568(DI), Y11, Y11
+	VADDPS      3264(DI), Y9, Y9
+	VADDPS      960(DI), Y9, Y12
+	VADDPS      Y11, Y12, Y12
+	VFMADD231PS splat40800000<>+0(SB), Y11, Y9
+	VADDPS      Y6, Y4, Y11
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y10, Y8, Y6
+	VSUBPS      Y10, Y8, Y8
+	VADDPS      Y11, Y2, Y2
+	VADDPS      Y6, Y2, Y2
+	VADDPS      Y4, Y12, Y10
+	VFMADD231PS splat41000000<>+0(SB), Y8, Y10
+	VFMADD231PS splat40000000<>+0(SB), Y8, Y4
+	VFMADD231PS splat40800000<>+0(SB), Y6, Y11
+	VADDPS      Y3, Y1, Y6
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y7, Y5, Y3
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y6, Y0, Y0
+	VADDPS      Y3, Y0, Y0
+	VADDPS      Y1, Y9, Y7
+	VFMADD231PS splat41000000<>+0(SB), Y5, Y7
+	VFMADD231PS splat40000000<>+0(SB), Y5, Y1
+	VFMADD231PS splat40800000<>+0(SB), Y3, Y6
+	CMPQ        Scatter_Activation+0(AX), $0x01
+	JGT         skip14
+	JNE         skip15
+	VMOVUPS     (BX), Y3
+	VMULPS      Y3, Y2, Y5
+	VBLENDVPS   Y2, Y5, Y2, Y2
+	VMULPS      Y3, Y4, Y5
+	VBLENDVPS   Y4, Y5, Y4, Y4
+	VMULPS      Y3, Y11, Y5
+	VBLENDVPS   Y11, Y5, Y11, Y11
+	VMULPS      Y3, Y10, Y5
+	VBLENDVPS   Y10, Y5, Y10, Y10
+	VMULPS      Y3, Y0, Y5
+	VBLENDVPS   Y0, Y5, Y0, Y0
+	VMULPS      Y3, Y1, Y5
+	VBLENDVPS   Y1, Y5, Y1, Y1
+	VMULPS      Y3, Y6, Y5
+	VBLENDVPS   Y6, Y5, Y6, Y6
+	VMULPS      Y3, Y7, Y3
+	VBLENDVPS   Y7, Y3, Y7, Y7
 
-skip13:
-	MOVQ R8, R10
-	CMPQ Scatter_ExtraCount+0(AX), $0x01
-	JLE  skip14
-	MOVQ Scatter_Extras+Map__size+Map_Planes+0(AX), R10
-	MOVQ (R10)(DX*8), R10
-	ADDQ Patch_Extras+8(BX), R10
-	SHLQ $0x05, R10
-	ADDQ Scatter_Arena+0(AX), R10
+skip15:
+	JMP done13
 
 skip14:
-loop15:
-	VMOVUPS     (SI), Y2
-	VMOVUPS     32(SI), Y3
-	VMOVUPS     64(SI), Y4
-	VMOVUPS     96(SI), Y5
-	VMOVUPS     128(SI), Y6
-	VMOVUPS     160(SI), Y7
-	ADDQ        $0x000000c0, SI
-	VADDPS      Y4, Y3, Y8
-	VSUBPS      Y4, Y3, Y3
-	VADDPS      Y6, Y5, Y4
-	VSUBPS      Y6, Y5, Y5
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y4, Y2, Y2
-	VADDPS      Y3, Y7, Y6
-	VFMADD231PS splat41000000<>+0(SB), Y5, Y6
-	VFMADD231PS splat40000000<>+0(SB), Y5, Y3
-	VFMADD231PS splat40800000<>+0(SB), Y4, Y8
-	VADDPS      Y0, Y2, Y2
-	VADDPS      Y0, Y3, Y3
-	VADDPS      Y0, Y8, Y8
-	VADDPS      Y0, Y6, Y6
-	CMPQ        Scatter_Activation+0(AX), $0x01
-	JGT         skip17
-	JNE         skip18
-	VMULPS      Y1, Y2, Y4
-	VBLENDVPS   Y2, Y4, Y2, Y2
-	VMULPS      Y1, Y3, Y4
-	VBLENDVPS   Y3, Y4, Y3, Y3
-	VMULPS      Y1, Y8, Y4
-	VBLENDVPS   Y8, Y4, Y8, Y8
-	VMULPS      Y1, Y6, Y4
-	VBLENDVPS   Y6, Y4, Y6, Y6
-
-skip18:
-	CMPL         Scatter_Gain+0(AX), $0x3f800000
-	JEQ          skip19
-	VBROADCASTSS Scatter_Gain+0(AX), Y4
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y4, Y8, Y8
-	VMULPS       Y4, Y6, Y6
-
-skip19:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x00
-	JLE          skip20
-	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
-	TESTB        $0x01, DI
-	JEQ          skip21
-	VFMADD231PS  (R9), Y4, Y2
-
-skip21:
-	TESTB       $0x02, DI
-	JEQ         skip22
-	VFMADD231PS 32(R9), Y4, Y3
-
-skip22:
-	TESTB       $0x04, DI
-	JEQ         skip23
-	VFMADD231PS 64(R9), Y4, Y8
-
-skip23:
-	TESTB       $0x08, DI
-	JEQ         skip24
-	VFMADD231PS 96(R9), Y4, Y6
-
-skip24:
-skip20:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x01
-	JLE          skip25
-	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
-	TESTB        $0x01, DI
-	JEQ          skip26
-	VFMADD231PS  (R10), Y4, Y2
-
-skip26:
-	TESTB       $0x02, DI
-	JEQ         skip27
-	VFMADD231PS 32(R10), Y4, Y3
-
-skip27:
-	TESTB       $0x04, DI
-	JEQ         skip28
-	VFMADD231PS 64(R10), Y4, Y8
-
-skip28:
-	TESTB       $0x08, DI
-	JEQ         skip29
-	VFMADD231PS 96(R10), Y4, Y6
-
-skip29:
-skip25:
-	JMP done16
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip17
+	LEAQ        87(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y3
+	VMULPS      splatbfb8aa3b<>+0(SB), Y4, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y11, Y8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y10, Y9
+	VMINPS      splat42fa0000<>+0(SB), Y3, Y3
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y8, Y8
+	VMINPS      splat42fa0000<>+0(SB), Y9, Y9
+	VMAXPS      splatc2fa0000<>+0(SB), Y3, Y3
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y8, Y8
+	VMAXPS      splatc2fa0000<>+0(SB), Y9, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y8, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y15
+	VMOVUPS     Y12, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y3, Y3
+	VSUBPS      Y13, Y5, Y5
+	VSUBPS      Y14, Y8, Y8
+	VSUBPS      Y15, Y9, Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y3, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y8, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y9, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y3, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y8, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y9, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y3, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y8, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y9, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y8, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y9, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y8, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y9, Y15
+	VMOVUPS     (R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VMOVUPS     32(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y13
+	VMOVUPS     64(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y14
+	VMOVUPS     96(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y15
+	VDIVPS      Y12, Y2, Y2
+	VDIVPS      Y13, Y4, Y4
+	VDIVPS      Y14, Y11, Y11
+	VDIVPS      Y15, Y10, Y10
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y3
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y6, Y8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y7, Y9
+	VMINPS      splat42fa0000<>+0(SB), Y3, Y3
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y8, Y8
+	VMINPS      splat42fa0000<>+0(SB), Y9, Y9
+	VMAXPS      splatc2fa0000<>+0(SB), Y3, Y3
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y8, Y8
+	VMAXPS      splatc2fa0000<>+0(SB), Y9, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y8, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y15
+	VMOVUPS     Y12, 128(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 160(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 192(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 224(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y3, Y3
+	VSUBPS      Y13, Y5, Y5
+	VSUBPS      Y14, Y8, Y8
+	VSUBPS      Y15, Y9, Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y3, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y8, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y9, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y3, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y8, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y9, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y3, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y8, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y9, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y8, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y9, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y8, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y9, Y15
+	VMOVUPS     128(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VMOVUPS     160(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y13
+	VMOVUPS     192(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y14
+	VMOVUPS     224(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y15
+	VDIVPS      Y12, Y0, Y0
+	VDIVPS      Y13, Y1, Y1
+	VDIVPS      Y14, Y6, Y6
+	VDIVPS      Y15, Y7, Y7
+	JMP         done16
 
 skip17:
-	VMULPS       splatbfb8aa3b<>+0(SB), Y2, Y4
-	VMULPS       splatbfb8aa3b<>+0(SB), Y3, Y5
-	VMULPS       splatbfb8aa3b<>+0(SB), Y8, Y7
-	VMULPS       splatbfb8aa3b<>+0(SB), Y6, Y9
-	VMINPS       splat42fa0000<>+0(SB), Y4, Y4
-	VMINPS       splat42fa0000<>+0(SB), Y5, Y5
-	VMINPS       splat42fa0000<>+0(SB), Y7, Y7
-	VMINPS       splat42fa0000<>+0(SB), Y9, Y9
-	VMAXPS       splatc2fa0000<>+0(SB), Y4, Y4
-	VMAXPS       splatc2fa0000<>+0(SB), Y5, Y5
-	VMAXPS       splatc2fa0000<>+0(SB), Y7, Y7
-	VMAXPS       splatc2fa0000<>+0(SB), Y9, Y9
-	VADDPS       splat4b40007f<>+0(SB), Y4, Y10
-	VADDPS       splat4b40007f<>+0(SB), Y5, Y11
-	VADDPS       splat4b40007f<>+0(SB), Y7, Y12
-	VADDPS       splat4b40007f<>+0(SB), Y9, Y13
-	VSUBPS       splat4b40007f<>+0(SB), Y10, Y14
-	VSUBPS       Y14, Y4, Y4
-	VSUBPS       splat4b40007f<>+0(SB), Y11, Y14
-	VSUBPS       Y14, Y5, Y5
-	VSUBPS       splat4b40007f<>+0(SB), Y12, Y14
-	VSUBPS       Y14, Y7, Y7
-	VSUBPS       splat4b40007f<>+0(SB), Y13, Y14
-	VSUBPS       Y14, Y9, Y9
-	VPSLLD       $0x17, Y10, Y10
-	VPSLLD       $0x17, Y11, Y11
-	VPSLLD       $0x17, Y12, Y12
-	VPSLLD       $0x17, Y13, Y13
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y14
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y15
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y5, Y15
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y5, Y15
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y5, Y15
-	VFMADD213PS  splat3f317215<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3f317215<>+0(SB), Y5, Y15
-	VFMADD213PS  splat3f800000<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3f800000<>+0(SB), Y5, Y15
-	VFMADD213PS  splat3f800000<>+0(SB), Y10, Y14
-	VFMADD213PS  splat3f800000<>+0(SB), Y11, Y15
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y4
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y5
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y7, Y4
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y9, Y5
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y7, Y4
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y9, Y5
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y7, Y4
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y9, Y5
-	VFMADD213PS  splat3f317215<>+0(SB), Y7, Y4
-	VFMADD213PS  splat3f317215<>+0(SB), Y9, Y5
-	VFMADD213PS  splat3f800000<>+0(SB), Y7, Y4
-	VFMADD213PS  splat3f800000<>+0(SB), Y9, Y5
-	VFMADD213PS  splat3f800000<>+0(SB), Y12, Y4
-	VFMADD213PS  splat3f800000<>+0(SB), Y13, Y5
-	CMPQ         Scatter_Activation+0(AX), $0x03
-	JEQ          skip31
-	VDIVPS       Y14, Y2, Y2
-	VDIVPS       Y15, Y3, Y3
-	VDIVPS       Y4, Y8, Y8
-	VDIVPS       Y5, Y6, Y6
-	CMPL         Scatter_Gain+0(AX), $0x3f800000
-	JEQ          skip32
-	VBROADCASTSS Scatter_Gain+0(AX), Y4
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y4, Y8, Y8
-	VMULPS       Y4, Y6, Y6
+	LEAQ        407(SP), R8
+	ANDQ        $-64, R8
+	LEAQ        727(SP), R9
+	ANDQ        $-64, R9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y3
+	VMULPS      splatbfb8aa3b<>+0(SB), Y4, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y11, Y8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y10, Y9
+	VMINPS      splat42fa0000<>+0(SB), Y3, Y3
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y8, Y8
+	VMINPS      splat42fa0000<>+0(SB), Y9, Y9
+	VMAXPS      splatc2fa0000<>+0(SB), Y3, Y3
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y8, Y8
+	VMAXPS      splatc2fa0000<>+0(SB), Y9, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y8, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y15
+	VMOVUPS     Y12, (R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 32(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 64(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 96(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y3, Y3
+	VSUBPS      Y13, Y5, Y5
+	VSUBPS      Y14, Y8, Y8
+	VSUBPS      Y15, Y9, Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y3, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y8, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y9, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y3, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y8, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y9, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y3, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y8, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y9, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y8, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y9, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y8, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y9, Y15
+	VMOVUPS     (R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VMOVUPS     32(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y13
+	VMOVUPS     64(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y14
+	VMOVUPS     96(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y15
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y12, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y13, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 32(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y14, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 64(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y15, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 96(R8)
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y3
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y6, Y8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y7, Y9
+	VMINPS      splat42fa0000<>+0(SB), Y3, Y3
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y8, Y8
+	VMINPS      splat42fa0000<>+0(SB), Y9, Y9
+	VMAXPS      splatc2fa0000<>+0(SB), Y3, Y3
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y8, Y8
+	VMAXPS      splatc2fa0000<>+0(SB), Y9, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y8, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y15
+	VMOVUPS     Y12, 128(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 160(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 192(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 224(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y3, Y3
+	VSUBPS      Y13, Y5, Y5
+	VSUBPS      Y14, Y8, Y8
+	VSUBPS      Y15, Y9, Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y3, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y8, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y9, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y3, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y8, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y9, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y3, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y8, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y9, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y8, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y9, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y8, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y9, Y15
+	VMOVUPS     128(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VMOVUPS     160(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y13
+	VMOVUPS     192(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y14
+	VMOVUPS     224(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y15
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y12, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 128(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y13, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 160(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y14, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 192(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y15, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 224(R8)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R9
+	MOVQ        (R9)(CX*8), R9
+	ADDQ        Patch_Extras+0(SI), R9
+	SHLQ        $0x05, R9
+	ADDQ        Scatter_Arena+0(AX), R9
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R10
+	SHLQ        $0x05, R10
+	LEAQ        (R9)(R10*2), R11
+	ADDQ        R10, R11
+	MOVQ        Patch_ResultMask+0(SI), R11
+	CMPQ        R11, $0x0000ffff
+	JEQ         skip19
+	TESTQ       $0x00000001, R11
+	JEQ         skip20
+	VADDPS      (R9), Y2, Y2
 
-skip32:
+skip20:
+	TESTQ  $0x00000002, R11
+	JEQ    skip21
+	VADDPS 32(R9), Y4, Y4
+
+skip21:
+	TESTQ  $0x00000004, R11
+	JEQ    skip22
+	VADDPS 64(R9), Y11, Y11
+
+skip22:
+	TESTQ  $0x00000008, R11
+	JEQ    skip23
+	VADDPS 96(R9), Y10, Y10
+
+skip23:
+	TESTQ  $0x00000100, R11
+	JEQ    skip24
+	VADDPS (R9)(R10*2), Y0, Y0
+
+skip24:
+	TESTQ  $0x00000200, R11
+	JEQ    skip25
+	VADDPS 32(R9)(R10*2), Y1, Y1
+
+skip25:
+	TESTQ  $0x00000400, R11
+	JEQ    skip26
+	VADDPS 64(R9)(R10*2), Y6, Y6
+
+skip26:
+	TESTQ  $0x00000800, R11
+	JEQ    skip27
+	VADDPS 96(R9)(R10*2), Y7, Y7
+
+skip27:
+	JMP done18
+
+skip19:
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y4, Y4
+	VADDPS 64(R9), Y11, Y11
+	VADDPS 96(R9), Y10, Y10
+	VADDPS (R9)(R10*2), Y0, Y0
+	VADDPS 32(R9)(R10*2), Y1, Y1
+	VADDPS 64(R9)(R10*2), Y6, Y6
+	VADDPS 96(R9)(R10*2), Y7, Y7
+
+done18:
+	VMULPS (R8), Y2, Y2
+	VMULPS 32(R8), Y4, Y4
+	VMULPS 64(R8), Y11, Y11
+	VMULPS 96(R8), Y10, Y10
+	VMULPS 128(R8), Y0, Y0
+	VMULPS 160(R8), Y1, Y1
+	VMULPS 192(R8), Y6, Y6
+	VMULPS 224(R8), Y7, Y7
+
+done16:
+done13:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip28
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip29
+	VBROADCASTSS Scatter_Gain+0(AX), Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y3, Y4, Y4
+	VMULPS       Y3, Y11, Y11
+	VMULPS       Y3, Y10, Y10
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y3, Y7, Y7
+
+skip29:
 	CMPQ         Scatter_ExtraCount+0(AX), $0x00
-	JLE          skip33
-	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
-	TESTB        $0x01, DI
-	JEQ          skip34
-	VFMADD231PS  (R9), Y4, Y2
+	JLE          skip30
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y3
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+0(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip32
+	TESTQ        $0x00000001, R10
+	JEQ          skip33
+	VFMADD231PS  (R8), Y3, Y2
+
+skip33:
+	TESTQ       $0x00000002, R10
+	JEQ         skip34
+	VFMADD231PS 32(R8), Y3, Y4
 
 skip34:
-	TESTB       $0x02, DI
+	TESTQ       $0x00000004, R10
 	JEQ         skip35
-	VFMADD231PS 32(R9), Y4, Y3
+	VFMADD231PS 64(R8), Y3, Y11
 
 skip35:
-	TESTB       $0x04, DI
+	TESTQ       $0x00000008, R10
 	JEQ         skip36
-	VFMADD231PS 64(R9), Y4, Y8
+	VFMADD231PS 96(R8), Y3, Y10
 
 skip36:
-	TESTB       $0x08, DI
+	TESTQ       $0x00000100, R10
 	JEQ         skip37
-	VFMADD231PS 96(R9), Y4, Y6
+	VFMADD231PS (R8)(R9*2), Y3, Y0
 
 skip37:
-skip33:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x01
-	JLE          skip38
-	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
-	TESTB        $0x01, DI
-	JEQ          skip39
-	VFMADD231PS  (R10), Y4, Y2
+	TESTQ       $0x00000200, R10
+	JEQ         skip38
+	VFMADD231PS 32(R8)(R9*2), Y3, Y1
+
+skip38:
+	TESTQ       $0x00000400, R10
+	JEQ         skip39
+	VFMADD231PS 64(R8)(R9*2), Y3, Y6
 
 skip39:
-	TESTB       $0x02, DI
+	TESTQ       $0x00000800, R10
 	JEQ         skip40
-	VFMADD231PS 32(R10), Y4, Y3
+	VFMADD231PS 96(R8)(R9*2), Y3, Y7
 
 skip40:
-	TESTB       $0x04, DI
-	JEQ         skip41
-	VFMADD231PS 64(R10), Y4, Y8
+	JMP done31
 
-skip41:
-	TESTB       $0x08, DI
-	JEQ         skip42
-	VFMADD231PS 96(R10), Y4, Y6
+skip32:
+	VFMADD231PS (R8), Y3, Y2
+	VFMADD231PS 32(R8), Y3, Y4
+	VFMADD231PS 64(R8), Y3, Y11
+	VFMADD231PS 96(R8), Y3, Y10
+	VFMADD231PS (R8)(R9*2), Y3, Y0
+	VFMADD231PS 32(R8)(R9*2), Y3, Y1
+	VFMADD231PS 64(R8)(R9*2), Y3, Y6
+	VFMADD231PS 96(R8)(R9*2), Y3, Y7
 
-skip42:
-skip38:
-	JMP done30
-
-skip31:
-	TESTB  $0x01, DI
-	JEQ    skip43
-	VADDPS (R9), Y2, Y2
-
-skip43:
-	TESTB  $0x02, DI
-	JEQ    skip44
-	VADDPS 32(R9), Y3, Y3
+done31:
+skip30:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip41
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y3
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+8(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip43
+	TESTQ        $0x00000001, R10
+	JEQ          skip44
+	VFMADD231PS  (R8), Y3, Y2
 
 skip44:
-	TESTB  $0x04, DI
-	JEQ    skip45
-	VADDPS 64(R9), Y8, Y8
+	TESTQ       $0x00000002, R10
+	JEQ         skip45
+	VFMADD231PS 32(R8), Y3, Y4
 
 skip45:
-	TESTB  $0x08, DI
-	JEQ    skip46
-	VADDPS 96(R9), Y6, Y6
+	TESTQ       $0x00000004, R10
+	JEQ         skip46
+	VFMADD231PS 64(R8), Y3, Y11
 
 skip46:
-	VMOVUPS splat3f800000<>+0(SB), Y7
-	VDIVPS  Y14, Y7, Y14
-	VSUBPS  splat3f000000<>+0(SB), Y14, Y7
-	VMULPS  Y7, Y2, Y2
-	VMOVUPS splat3f800000<>+0(SB), Y7
-	VDIVPS  Y15, Y7, Y15
-	VSUBPS  splat3f000000<>+0(SB), Y15, Y7
-	VMULPS  Y7, Y3, Y3
-	VMOVUPS splat3f800000<>+0(SB), Y7
-	VDIVPS  Y4, Y7, Y4
-	VSUBPS  splat3f000000<>+0(SB), Y4, Y4
-	VMULPS  Y4, Y8, Y8
-	VMOVUPS splat3f800000<>+0(SB), Y4
-	VDIVPS  Y5, Y4, Y5
-	VSUBPS  splat3f000000<>+0(SB), Y5, Y4
-	VMULPS  Y4, Y6, Y6
-
-done30:
-done16:
-	TESTB   $0x01, DI
-	JEQ     skip47
-	VMOVUPS Y2, (R8)
+	TESTQ       $0x00000008, R10
+	JEQ         skip47
+	VFMADD231PS 96(R8), Y3, Y10
 
 skip47:
-	TESTB   $0x02, DI
-	JEQ     skip48
-	VMOVUPS Y3, 32(R8)
+	TESTQ       $0x00000100, R10
+	JEQ         skip48
+	VFMADD231PS (R8)(R9*2), Y3, Y0
 
 skip48:
-	TESTB   $0x04, DI
-	JEQ     skip49
-	VMOVUPS Y8, 64(R8)
+	TESTQ       $0x00000200, R10
+	JEQ         skip49
+	VFMADD231PS 32(R8)(R9*2), Y3, Y1
 
 skip49:
-	TESTB   $0x08, DI
-	JEQ     skip50
-	VMOVUPS Y6, 96(R8)
+	TESTQ       $0x00000400, R10
+	JEQ         skip50
+	VFMADD231PS 64(R8)(R9*2), Y3, Y6
 
 skip50:
-	MOVQ Scatter_Result+Map_Pitch+0(AX), R11
-	SHLQ $0x05, R11
-	ADDQ R11, R8
-	CMPQ Scatter_ExtraCount+0(AX), $0x00
-	JLE  skip51
-	MOVQ Scatter_Extras+0+Map_Pitch+0(AX), R11
-	SHLQ $0x05, R11
-	ADDQ R11, R9
-	MOVQ Scatter_Extras+Map__size+Map_Pitch+0(AX), R11
-	SHLQ $0x05, R11
-	ADDQ R11, R10
+	TESTQ       $0x00000800, R10
+	JEQ         skip51
+	VFMADD231PS 96(R8)(R9*2), Y3, Y7
 
 skip51:
-	SHRQ     $0x04, DI
-	JNE      loop15
-	LEAQ     Patch__size+0(BX), BX
-	DECQ     848(SP)
+	JMP done42
+
+skip43:
+	VFMADD231PS (R8), Y3, Y2
+	VFMADD231PS 32(R8), Y3, Y4
+	VFMADD231PS 64(R8), Y3, Y11
+	VFMADD231PS 96(R8), Y3, Y10
+	VFMADD231PS (R8)(R9*2), Y3, Y0
+	VFMADD231PS 32(R8)(R9*2), Y3, Y1
+	VFMADD231PS 64(R8)(R9*2), Y3, Y6
+	VFMADD231PS 96(R8)(R9*2), Y3, Y7
+
+done42:
+skip41:
+skip28:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), R8
+	MOVQ    (R8)(CX*8), R8
+	ADDQ    Patch_Result+0(SI), R8
+	SHLQ    $0x05, R8
+	ADDQ    Scatter_Arena+0(AX), R8
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R9
+	SHLQ    $0x05, R9
+	LEAQ    (R8)(R9*2), R10
+	ADDQ    R9, R10
+	MOVQ    Patch_ResultMask+0(SI), R10
+	CMPQ    R10, $0x0000ffff
+	JEQ     skip53
+	TESTQ   $0x00000001, R10
+	JEQ     skip54
+	VMOVUPS Y2, (R8)
+
+skip54:
+	TESTQ   $0x00000002, R10
+	JEQ     skip55
+	VMOVUPS Y4, 32(R8)
+
+skip55:
+	TESTQ   $0x00000004, R10
+	JEQ     skip56
+	VMOVUPS Y11, 64(R8)
+
+skip56:
+	TESTQ   $0x00000008, R10
+	JEQ     skip57
+	VMOVUPS Y10, 96(R8)
+
+skip57:
+	TESTQ   $0x00000100, R10
+	JEQ     skip58
+	VMOVUPS Y0, (R8)(R9*2)
+
+skip58:
+	TESTQ   $0x00000200, R10
+	JEQ     skip59
+	VMOVUPS Y1, 32(R8)(R9*2)
+
+skip59:
+	TESTQ   $0x00000400, R10
+	JEQ     skip60
+	VMOVUPS Y6, 64(R8)(R9*2)
+
+skip60:
+	TESTQ   $0x00000800, R10
+	JEQ     skip61
+	VMOVUPS Y7, 96(R8)(R9*2)
+
+skip61:
+	JMP done52
+
+skip53:
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y4, 32(R8)
+	VMOVUPS Y11, 64(R8)
+	VMOVUPS Y10, 96(R8)
+	VMOVUPS Y0, (R8)(R9*2)
+	VMOVUPS Y1, 32(R8)(R9*2)
+	VMOVUPS Y6, 64(R8)(R9*2)
+	VMOVUPS Y7, 96(R8)(R9*2)
+
+done52:
+	VMOVUPS     1152(DI), Y0
+	VMOVUPS     3456(DI), Y1
+	VSUBPS      4608(DI), Y1, Y1
+	VSUBPS      2304(DI), Y0, Y0
+	VADDPS      5760(DI), Y0, Y2
+	VFMADD231PS splat41000000<>+0(SB), Y1, Y2
+	VFMADD231PS splat40000000<>+0(SB), Y1, Y0
+	VMOVUPS     1344(DI), Y1
+	VMOVUPS     3648(DI), Y3
+	VSUBPS      4800(DI), Y3, Y3
+	VSUBPS      2496(DI), Y1, Y1
+	VADDPS      (DX), Y1, Y1
+	VADDPS      5952(DI), Y1, Y4
+	VFMADD231PS splat41000000<>+0(SB), Y3, Y4
+	VFMADD231PS splat40000000<>+0(SB), Y3, Y1
+	VMOVUPS     1536(DI), Y3
+	VMOVUPS     3840(DI), Y5
+	VSUBPS      4992(DI), Y5, Y5
+	VSUBPS      2688(DI), Y3, Y3
+	VADDPS      6144(DI), Y3, Y6
+	VFMADD231PS splat41000000<>+0(SB), Y5, Y6
+	VFMADD231PS splat40000000<>+0(SB), Y5, Y3
+	VMOVUPS     1728(DI), Y5
+	VMOVUPS     4032(DI), Y7
+	VSUBPS      5184(DI), Y7, Y7
+	VSUBPS      2880(DI), Y5, Y5
+	VADDPS      6336(DI), Y5, Y8
+	VFMADD231PS splat41000000<>+0(SB), Y7, Y8
+	VFMADD231PS splat40000000<>+0(SB), Y7, Y5
+	VMOVUPS     1920(DI), Y7
+	VMOVUPS     4224(DI), Y9
+	VSUBPS      5376(DI), Y9, Y9
+	VSUBPS      3072(DI), Y7, Y7
+	VADDPS      6528(DI), Y7, Y10
+	VFMADD231PS splat41000000<>+0(SB), Y9, Y10
+	VFMADD231PS splat40000000<>+0(SB), Y9, Y7
+	VMOVUPS     2112(DI), Y9
+	VMOVUPS     4416(DI), Y11
+	VSUBPS      5568(DI), Y11, Y11
+	VSUBPS      3264(DI), Y9, Y9
+	VADDPS      6720(DI), Y9, Y12
+	VFMADD231PS splat41000000<>+0(SB), Y11, Y12
+	VFMADD231PS splat40000000<>+0(SB), Y11, Y9
+	VADDPS      Y3, Y1, Y11
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y7, Y5, Y3
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y11, Y0, Y0
+	VADDPS      Y3, Y0, Y0
+	VADDPS      Y1, Y9, Y7
+	VFMADD231PS splat41000000<>+0(SB), Y5, Y7
+	VFMADD231PS splat40000000<>+0(SB), Y5, Y1
+	VFMADD231PS splat40800000<>+0(SB), Y3, Y11
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y10, Y8, Y5
+	VSUBPS      Y10, Y8, Y6
+	VADDPS      Y3, Y2, Y2
+	VADDPS      Y5, Y2, Y2
+	VADDPS      Y4, Y12, Y8
+	VFMADD231PS splat41000000<>+0(SB), Y6, Y8
+	VFMADD231PS splat40000000<>+0(SB), Y6, Y4
+	VFMADD231PS splat40800000<>+0(SB), Y5, Y3
+	CMPQ        Scatter_Activation+0(AX), $0x01
+	JGT         skip63
+	JNE         skip64
+	VMOVUPS     (BX), Y5
+	VMULPS      Y5, Y0, Y6
+	VBLENDVPS   Y0, Y6, Y0, Y0
+	VMULPS      Y5, Y1, Y6
+	VBLENDVPS   Y1, Y6, Y1, Y1
+	VMULPS      Y5, Y11, Y6
+	VBLENDVPS   Y11, Y6, Y11, Y11
+	VMULPS      Y5, Y7, Y6
+	VBLENDVPS   Y7, Y6, Y7, Y7
+	VMULPS      Y5, Y2, Y6
+	VBLENDVPS   Y2, Y6, Y2, Y2
+	VMULPS      Y5, Y4, Y6
+	VBLENDVPS   Y4, Y6, Y4, Y4
+	VMULPS      Y5, Y3, Y6
+	VBLENDVPS   Y3, Y6, Y3, Y3
+	VMULPS      Y5, Y8, Y5
+	VBLENDVPS   Y8, Y5, Y8, Y8
+
+skip64:
+	JMP done62
+
+skip63:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip66
+	LEAQ        1047(SP), DI
+	ANDQ        $-64, DI
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y11, Y9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y7, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y9, Y9
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y9, Y9
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y15
+	VMOVUPS     Y12, (DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 32(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 64(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 96(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y5, Y5
+	VSUBPS      Y13, Y6, Y6
+	VSUBPS      Y14, Y9, Y9
+	VSUBPS      Y15, Y10, Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y9, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y9, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y9, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y9, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y9, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y15
+	VMOVUPS     (DI), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y12
+	VMOVUPS     32(DI), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y13
+	VMOVUPS     64(DI), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y14
+	VMOVUPS     96(DI), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y15
+	VDIVPS      Y12, Y0, Y0
+	VDIVPS      Y13, Y1, Y1
+	VDIVPS      Y14, Y11, Y11
+	VDIVPS      Y15, Y7, Y7
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y4, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y8, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y9, Y9
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y9, Y9
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y15
+	VMOVUPS     Y12, 128(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 160(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 192(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 224(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y5, Y5
+	VSUBPS      Y13, Y6, Y6
+	VSUBPS      Y14, Y9, Y9
+	VSUBPS      Y15, Y10, Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y9, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y9, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y9, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y9, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y9, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y15
+	VMOVUPS     128(DI), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y12
+	VMOVUPS     160(DI), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y13
+	VMOVUPS     192(DI), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y14
+	VMOVUPS     224(DI), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y15
+	VDIVPS      Y12, Y2, Y2
+	VDIVPS      Y13, Y4, Y4
+	VDIVPS      Y14, Y3, Y3
+	VDIVPS      Y15, Y8, Y8
+	JMP         done65
+
+skip66:
+	LEAQ        1367(SP), DI
+	ANDQ        $-64, DI
+	LEAQ        1687(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y11, Y9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y7, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y9, Y9
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y9, Y9
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y15
+	VMOVUPS     Y12, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y5, Y5
+	VSUBPS      Y13, Y6, Y6
+	VSUBPS      Y14, Y9, Y9
+	VSUBPS      Y15, Y10, Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y9, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y9, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y9, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y9, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y9, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y15
+	VMOVUPS     (R8), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y12
+	VMOVUPS     32(R8), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y13
+	VMOVUPS     64(R8), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y14
+	VMOVUPS     96(R8), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y15
+	VMOVUPS     splat3f800000<>+0(SB), Y5
+	VDIVPS      Y12, Y5, Y5
+	VSUBPS      splat3f000000<>+0(SB), Y5, Y5
+	VMOVUPS     Y5, (DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y5
+	VDIVPS      Y13, Y5, Y5
+	VSUBPS      splat3f000000<>+0(SB), Y5, Y5
+	VMOVUPS     Y5, 32(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y5
+	VDIVPS      Y14, Y5, Y5
+	VSUBPS      splat3f000000<>+0(SB), Y5, Y5
+	VMOVUPS     Y5, 64(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y5
+	VDIVPS      Y15, Y5, Y5
+	VSUBPS      splat3f000000<>+0(SB), Y5, Y5
+	VMOVUPS     Y5, 96(DI)
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y4, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y8, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y9, Y9
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y9, Y9
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y9, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y15
+	VMOVUPS     Y12, 128(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 160(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 192(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 224(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y5, Y5
+	VSUBPS      Y13, Y6, Y6
+	VSUBPS      Y14, Y9, Y9
+	VSUBPS      Y15, Y10, Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y9, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y9, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y9, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y9, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y9, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y15
+	VMOVUPS     128(R8), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y12
+	VMOVUPS     160(R8), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y13
+	VMOVUPS     192(R8), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y14
+	VMOVUPS     224(R8), Y5
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y15
+	VMOVUPS     splat3f800000<>+0(SB), Y5
+	VDIVPS      Y12, Y5, Y5
+	VSUBPS      splat3f000000<>+0(SB), Y5, Y5
+	VMOVUPS     Y5, 128(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y5
+	VDIVPS      Y13, Y5, Y5
+	VSUBPS      splat3f000000<>+0(SB), Y5, Y5
+	VMOVUPS     Y5, 160(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y5
+	VDIVPS      Y14, Y5, Y5
+	VSUBPS      splat3f000000<>+0(SB), Y5, Y5
+	VMOVUPS     Y5, 192(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y5
+	VDIVPS      Y15, Y5, Y5
+	VSUBPS      splat3f000000<>+0(SB), Y5, Y5
+	VMOVUPS     Y5, 224(DI)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ        (R8)(CX*8), R8
+	ADDQ        Patch_Extras+0(SI), R8
+	SHLQ        $0x05, R8
+	ADDQ        Scatter_Arena+0(AX), R8
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ        $0x05, R9
+	LEAQ        (R8)(R9*2), R10
+	ADDQ        R9, R10
+	MOVQ        Patch_ResultMask+0(SI), R11
+	CMPQ        R11, $0x0000ffff
+	JEQ         skip68
+	TESTQ       $0x00000010, R11
+	JEQ         skip69
+	VADDPS      (R8)(R9*1), Y0, Y0
+
+skip69:
+	TESTQ  $0x00000020, R11
+	JEQ    skip70
+	VADDPS 32(R8)(R9*1), Y1, Y1
+
+skip70:
+	TESTQ  $0x00000040, R11
+	JEQ    skip71
+	VADDPS 64(R8)(R9*1), Y11, Y11
+
+skip71:
+	TESTQ  $0x00000080, R11
+	JEQ    skip72
+	VADDPS 96(R8)(R9*1), Y7, Y7
+
+skip72:
+	TESTQ  $0x00001000, R11
+	JEQ    skip73
+	VADDPS (R10), Y2, Y2
+
+skip73:
+	TESTQ  $0x00002000, R11
+	JEQ    skip74
+	VADDPS 32(R10), Y4, Y4
+
+skip74:
+	TESTQ  $0x00004000, R11
+	JEQ    skip75
+	VADDPS 64(R10), Y3, Y3
+
+skip75:
+	TESTQ  $0x00008000, R11
+	JEQ    skip76
+	VADDPS 96(R10), Y8, Y8
+
+skip76:
+	JMP done67
+
+skip68:
+	VADDPS (R8)(R9*1), Y0, Y0
+	VADDPS 32(R8)(R9*1), Y1, Y1
+	VADDPS 64(R8)(R9*1), Y11, Y11
+	VADDPS 96(R8)(R9*1), Y7, Y7
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y4, Y4
+	VADDPS 64(R10), Y3, Y3
+	VADDPS 96(R10), Y8, Y8
+
+done67:
+	VMULPS (DI), Y0, Y0
+	VMULPS 32(DI), Y1, Y1
+	VMULPS 64(DI), Y11, Y11
+	VMULPS 96(DI), Y7, Y7
+	VMULPS 128(DI), Y2, Y2
+	VMULPS 160(DI), Y4, Y4
+	VMULPS 192(DI), Y3, Y3
+	VMULPS 224(DI), Y8, Y8
+
+done65:
+done62:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip77
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip78
+	VBROADCASTSS Scatter_Gain+0(AX), Y5
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y11, Y11
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y8, Y8
+
+skip78:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x00
+	JLE          skip79
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y5
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), DI
+	MOVQ         (DI)(CX*8), DI
+	ADDQ         Patch_Extras+0(SI), DI
+	SHLQ         $0x05, DI
+	ADDQ         Scatter_Arena+0(AX), DI
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R8
+	SHLQ         $0x05, R8
+	LEAQ         (DI)(R8*2), R9
+	ADDQ         R8, R9
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip81
+	TESTQ        $0x00000010, R10
+	JEQ          skip82
+	VFMADD231PS  (DI)(R8*1), Y5, Y0
+
+skip82:
+	TESTQ       $0x00000020, R10
+	JEQ         skip83
+	VFMADD231PS 32(DI)(R8*1), Y5, Y1
+
+skip83:
+	TESTQ       $0x00000040, R10
+	JEQ         skip84
+	VFMADD231PS 64(DI)(R8*1), Y5, Y11
+
+skip84:
+	TESTQ       $0x00000080, R10
+	JEQ         skip85
+	VFMADD231PS 96(DI)(R8*1), Y5, Y7
+
+skip85:
+	TESTQ       $0x00001000, R10
+	JEQ         skip86
+	VFMADD231PS (R9), Y5, Y2
+
+skip86:
+	TESTQ       $0x00002000, R10
+	JEQ         skip87
+	VFMADD231PS 32(R9), Y5, Y4
+
+skip87:
+	TESTQ       $0x00004000, R10
+	JEQ         skip88
+	VFMADD231PS 64(R9), Y5, Y3
+
+skip88:
+	TESTQ       $0x00008000, R10
+	JEQ         skip89
+	VFMADD231PS 96(R9), Y5, Y8
+
+skip89:
+	JMP done80
+
+skip81:
+	VFMADD231PS (DI)(R8*1), Y5, Y0
+	VFMADD231PS 32(DI)(R8*1), Y5, Y1
+	VFMADD231PS 64(DI)(R8*1), Y5, Y11
+	VFMADD231PS 96(DI)(R8*1), Y5, Y7
+	VFMADD231PS (R9), Y5, Y2
+	VFMADD231PS 32(R9), Y5, Y4
+	VFMADD231PS 64(R9), Y5, Y3
+	VFMADD231PS 96(R9), Y5, Y8
+
+done80:
+skip79:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip90
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y5
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), DI
+	MOVQ         (DI)(CX*8), DI
+	ADDQ         Patch_Extras+8(SI), DI
+	SHLQ         $0x05, DI
+	ADDQ         Scatter_Arena+0(AX), DI
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R8
+	SHLQ         $0x05, R8
+	LEAQ         (DI)(R8*2), R9
+	ADDQ         R8, R9
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip92
+	TESTQ        $0x00000010, R10
+	JEQ          skip93
+	VFMADD231PS  (DI)(R8*1), Y5, Y0
+
+skip93:
+	TESTQ       $0x00000020, R10
+	JEQ         skip94
+	VFMADD231PS 32(DI)(R8*1), Y5, Y1
+
+skip94:
+	TESTQ       $0x00000040, R10
+	JEQ         skip95
+	VFMADD231PS 64(DI)(R8*1), Y5, Y11
+
+skip95:
+	TESTQ       $0x00000080, R10
+	JEQ         skip96
+	VFMADD231PS 96(DI)(R8*1), Y5, Y7
+
+skip96:
+	TESTQ       $0x00001000, R10
+	JEQ         skip97
+	VFMADD231PS (R9), Y5, Y2
+
+skip97:
+	TESTQ       $0x00002000, R10
+	JEQ         skip98
+	VFMADD231PS 32(R9), Y5, Y4
+
+skip98:
+	TESTQ       $0x00004000, R10
+	JEQ         skip99
+	VFMADD231PS 64(R9), Y5, Y3
+
+skip99:
+	TESTQ       $0x00008000, R10
+	JEQ         skip100
+	VFMADD231PS 96(R9), Y5, Y8
+
+skip100:
+	JMP done91
+
+skip92:
+	VFMADD231PS (DI)(R8*1), Y5, Y0
+	VFMADD231PS 32(DI)(R8*1), Y5, Y1
+	VFMADD231PS 64(DI)(R8*1), Y5, Y11
+	VFMADD231PS 96(DI)(R8*1), Y5, Y7
+	VFMADD231PS (R9), Y5, Y2
+	VFMADD231PS 32(R9), Y5, Y4
+	VFMADD231PS 64(R9), Y5, Y3
+	VFMADD231PS 96(R9), Y5, Y8
+
+done91:
+skip90:
+skip77:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), DI
+	MOVQ    (DI)(CX*8), DI
+	ADDQ    Patch_Result+0(SI), DI
+	SHLQ    $0x05, DI
+	ADDQ    Scatter_Arena+0(AX), DI
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R8
+	SHLQ    $0x05, R8
+	LEAQ    (DI)(R8*2), R9
+	ADDQ    R8, R9
+	MOVQ    Patch_ResultMask+0(SI), R10
+	CMPQ    R10, $0x0000ffff
+	JEQ     skip102
+	TESTQ   $0x00000010, R10
+	JEQ     skip103
+	VMOVUPS Y0, (DI)(R8*1)
+
+skip103:
+	TESTQ   $0x00000020, R10
+	JEQ     skip104
+	VMOVUPS Y1, 32(DI)(R8*1)
+
+skip104:
+	TESTQ   $0x00000040, R10
+	JEQ     skip105
+	VMOVUPS Y11, 64(DI)(R8*1)
+
+skip105:
+	TESTQ   $0x00000080, R10
+	JEQ     skip106
+	VMOVUPS Y7, 96(DI)(R8*1)
+
+skip106:
+	TESTQ   $0x00001000, R10
+	JEQ     skip107
+	VMOVUPS Y2, (R9)
+
+skip107:
+	TESTQ   $0x00002000, R10
+	JEQ     skip108
+	VMOVUPS Y4, 32(R9)
+
+skip108:
+	TESTQ   $0x00004000, R10
+	JEQ     skip109
+	VMOVUPS Y3, 64(R9)
+
+skip109:
+	TESTQ   $0x00008000, R10
+	JEQ     skip110
+	VMOVUPS Y8, 96(R9)
+
+skip110:
+	JMP done101
+
+skip102:
+	VMOVUPS Y0, (DI)(R8*1)
+	VMOVUPS Y1, 32(DI)(R8*1)
+	VMOVUPS Y11, 64(DI)(R8*1)
+	VMOVUPS Y7, 96(DI)(R8*1)
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y4, 32(R9)
+	VMOVUPS Y3, 64(R9)
+	VMOVUPS Y8, 96(R9)
+
+done101:
+	LEAQ     Patch__size+0(SI), SI
+	DECQ     16(SP)
 	JNE      loop12
-	MOVQ     Scatter_Block+Block_PlaneStride+0(AX), BX
-	SHLQ     $0x02, BX
-	ADDQ     BX, 840(SP)
-	INCQ     DX
-	CMPQ     DX, Scatter_Result+Map_Planes+8(AX)
+	MOVQ     Scatter_Block+Block_PlaneStride+0(AX), DX
+	SHLQ     $0x02, DX
+	ADDQ     DX, 8(SP)
+	INCQ     CX
+	CMPQ     CX, Scatter_Result+Map_Planes+8(AX)
 	JLT      loop11
 	VLDMXCSR (SP)
 	VZEROUPPER
@@ -910,12 +1782,6 @@ DATA splat41000000<>+8(SB)/8, $0x4100000041000000
 DATA splat41000000<>+16(SB)/8, $0x4100000041000000
 DATA splat41000000<>+24(SB)/8, $0x4100000041000000
 GLOBL splat41000000<>(SB), RODATA|NOPTR, $32
-
-DATA splat40000000<>+0(SB)/8, $0x4000000040000000
-DATA splat40000000<>+8(SB)/8, $0x4000000040000000
-DATA splat40000000<>+16(SB)/8, $0x4000000040000000
-DATA splat40000000<>+24(SB)/8, $0x4000000040000000
-GLOBL splat40000000<>(SB), RODATA|NOPTR, $32
 
 DATA splatbfb8aa3b<>+0(SB)/8, $0xbfb8aa3bbfb8aa3b
 DATA splatbfb8aa3b<>+8(SB)/8, $0xbfb8aa3bbfb8aa3b
@@ -985,7 +1851,7 @@ GLOBL splat3f000000<>(SB), RODATA|NOPTR, $32
 
 // func gatherWinogradDoubledAVX2(job *byte)
 // Requires: AVX, FMA3
-TEXT ·gatherWinogradDoubledAVX2(SB), $1816-8
+TEXT ·gatherWinogradDoubledAVX2(SB), $600-8
 	VSTMXCSR (SP)
 	MOVL     (SP), AX
 	ORL      $0x00008040, AX
@@ -993,701 +1859,20 @@ TEXT ·gatherWinogradDoubledAVX2(SB), $1816-8
 	VLDMXCSR 4(SP)
 	MOVQ     job+0(FP), AX
 	LEAQ     71(SP), CX
-	ANDQ     $-64, CX
-	LEAQ     1287(SP), DX
-	ANDQ     $-64, DX
-	MOVQ     Gather_Block+Block_Values+0(AX), BX
-	MOVQ     BX, 1800(SP)
-	XORL     BX, BX
-
-loop52:
-	MOVQ Gather_Patches+0(AX), SI
-	MOVQ Gather_Patches+8(AX), DI
-	MOVQ DI, 1808(SP)
-
-loop53:
-	MOVQ Patch_Slot+0(SI), DI
-	SHLQ $0x02, DI
-	ADDQ 1800(SP), DI
-	MOVQ Gather_Source+Map_Planes+0(AX), R8
-	MOVQ (R8)(BX*8), R8
-	ADDQ Patch_Source+0(SI), R8
-	SHLQ $0x05, R8
-	ADDQ Gather_Arena+0(AX), R8
-	MOVQ Gather_Source+Map_Pitch+0(AX), R9
-	SHLQ $0x05, R9
-	MOVQ Patch_SourceMask+0(SI), R10
-	MOVQ $0x000000000000ffff, R11
-	CMPQ R10, R11
-	JEQ  skip54
-	MOVQ DX, R11
-	MOVQ $0x00000004, R12
-
-loop55:
-	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000001, R10
-	JEQ     skip56
-	VMOVUPS (R8), Y0
-
-skip56:
-	VMOVUPS Y0, (R11)
-	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000002, R10
-	JEQ     skip57
-	VMOVUPS 32(R8), Y0
-
-skip57:
-	VMOVUPS Y0, 32(R11)
-	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000004, R10
-	JEQ     skip58
-	VMOVUPS 64(R8), Y0
-
-skip58:
-	VMOVUPS Y0, 64(R11)
-	VXORPS  Y0, Y0, Y0
-	TESTQ   $0x00000008, R10
-	JEQ     skip59
-	VMOVUPS 96(R8), Y0
-
-skip59:
-	VMOVUPS Y0, 96(R11)
-	SHRQ    $0x04, R10
-	ADDQ    R9, R8
-	ADDQ    $0x00000080, R11
-	DECQ    R12
-	JNE     loop55
-	MOVQ    DX, R8
-	MOVQ    $0x00000080, R9
-
-skip54:
-	LEAQ        (R8)(R9*2), R10
-	ADDQ        R9, R10
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (R8)(R9*1), Y1
-	VMOVUPS     (R8)(R9*2), Y2
-	VMOVUPS     (R10), Y3
-	VSUBPS      Y1, Y2, Y4
-	VSUBPS      Y1, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
-	VSUBPS      Y2, Y3, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, (CX)
-	VMOVUPS     Y2, 192(CX)
-	VMOVUPS     Y4, 384(CX)
-	VMOVUPS     Y4, 576(CX)
-	VMOVUPS     Y3, 768(CX)
-	VMOVUPS     32(R8), Y0
-	VMOVUPS     32(R8)(R9*1), Y1
-	VMOVUPS     32(R8)(R9*2), Y2
-	VMOVUPS     32(R10), Y3
-	VSUBPS      Y1, Y2, Y4
-	VSUBPS      Y1, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
-	VSUBPS      Y2, Y3, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, 32(CX)
-	VMOVUPS     Y2, 224(CX)
-	VMOVUPS     Y4, 416(CX)
-	VMOVUPS     Y4, 608(CX)
-	VMOVUPS     Y3, 800(CX)
-	VMOVUPS     64(R8), Y0
-	VMOVUPS     64(R8)(R9*1), Y1
-	VMOVUPS     64(R8)(R9*2), Y2
-	VMOVUPS     64(R10), Y3
-	VSUBPS      Y1, Y2, Y4
-	VSUBPS      Y1, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
-	VSUBPS      Y2, Y3, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, 64(CX)
-	VMOVUPS     Y2, 256(CX)
-	VMOVUPS     Y4, 448(CX)
-	VMOVUPS     Y4, 640(CX)
-	VMOVUPS     Y3, 832(CX)
-	VMOVUPS     96(R8), Y0
-	VMOVUPS     96(R8)(R9*1), Y1
-	VMOVUPS     96(R8)(R9*2), Y2
-	VMOVUPS     96(R10), Y3
-	VSUBPS      Y1, Y2, Y4
-	VSUBPS      Y1, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
-	VSUBPS      Y2, Y3, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, 96(CX)
-	VMOVUPS     Y2, 288(CX)
-	VMOVUPS     Y4, 480(CX)
-	VMOVUPS     Y4, 672(CX)
-	VMOVUPS     Y3, 864(CX)
-	VMOVUPS     (CX), Y0
-	VMOVUPS     32(CX), Y1
-	VMOVUPS     64(CX), Y2
-	VMOVUPS     96(CX), Y3
-	VSUBPS      Y1, Y2, Y4
-	VSUBPS      Y1, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
-	VSUBPS      Y2, Y3, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, 192(DI)
-	VMOVUPS     Y2, 384(DI)
-	VMOVUPS     Y4, 576(DI)
-	VMOVUPS     Y4, 768(DI)
-	VMOVUPS     Y3, 960(DI)
-	VMOVUPS     192(CX), Y0
-	VMOVUPS     224(CX), Y1
-	VMOVUPS     256(CX), Y2
-	VMOVUPS     288(CX), Y3
-	VSUBPS      Y1, Y2, Y4
-	VSUBPS      Y1, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
-	VSUBPS      Y2, Y3, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, 1152(DI)
-	VMOVUPS     Y2, 1344(DI)
-	VMOVUPS     Y4, 1536(DI)
-	VMOVUPS     Y4, 1728(DI)
-	VMOVUPS     Y3, 1920(DI)
-	VMOVUPS     384(CX), Y0
-	VMOVUPS     416(CX), Y1
-	VMOVUPS     448(CX), Y2
-	VMOVUPS     480(CX), Y3
-	VSUBPS      Y1, Y2, Y4
-	VSUBPS      Y1, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
-	VSUBPS      Y2, Y3, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, 2112(DI)
-	VMOVUPS     Y2, 2304(DI)
-	VMOVUPS     Y4, 2496(DI)
-	VMOVUPS     Y4, 2688(DI)
-	VMOVUPS     Y3, 2880(DI)
-	VMOVUPS     576(CX), Y0
-	VMOVUPS     608(CX), Y1
-	VMOVUPS     640(CX), Y2
-	VMOVUPS     672(CX), Y3
-	VSUBPS      Y1, Y2, Y4
-	VSUBPS      Y1, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
-	VSUBPS      Y2, Y3, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, 3072(DI)
-	VMOVUPS     Y2, 3264(DI)
-	VMOVUPS     Y4, 3456(DI)
-	VMOVUPS     Y4, 3648(DI)
-	VMOVUPS     Y3, 3840(DI)
-	VMOVUPS     768(CX), Y0
-	VMOVUPS     800(CX), Y1
-	VMOVUPS     832(CX), Y2
-	VMOVUPS     864(CX), Y3
-	VSUBPS      Y1, Y2, Y4
-	VSUBPS      Y1, Y0, Y0
-	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
-	VSUBPS      Y2, Y3, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
-	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, 4032(DI)
-	VMOVUPS     Y2, 4224(DI)
-	VMOVUPS     Y4, 4416(DI)
-	VMOVUPS     Y4, 4608(DI)
-	VMOVUPS     Y3, 4800(DI)
-	LEAQ        Patch__size+0(SI), SI
-	DECQ        1808(SP)
-	JNE         loop53
-	MOVQ        Gather_Block+Block_PlaneStride+0(AX), SI
-	SHLQ        $0x02, SI
-	ADDQ        SI, 1800(SP)
-	INCQ        BX
-	CMPQ        BX, Gather_Source+Map_Planes+8(AX)
-	JLT         loop52
-	VLDMXCSR    (SP)
-	VZEROUPPER
-	RET
-
-// func scatterWinogradDoubledAVX2(job *byte)
-// Requires: AVX, AVX2, FMA3
-TEXT ·scatterWinogradDoubledAVX2(SB), $856-8
-	VSTMXCSR (SP)
-	MOVL     (SP), AX
-	ORL      $0x00008040, AX
-	MOVL     AX, 4(SP)
-	VLDMXCSR 4(SP)
-	MOVQ     job+0(FP), AX
-	LEAQ     71(SP), CX
-	ANDQ     $-64, CX
-	MOVQ     Scatter_Block+Block_Values+0(AX), DX
-	MOVQ     DX, 840(SP)
-	XORL     DX, DX
-
-loop60:
-	MOVQ    DX, BX
-	SHLQ    $0x05, BX
-	ADDQ    Scatter_Bias+0(AX), BX
-	VMOVUPS (BX), Y0
-	MOVQ    DX, BX
-	SHLQ    $0x05, BX
-	ADDQ    Scatter_Slopes+0(AX), BX
-	VMOVUPS (BX), Y1
-	MOVQ    Scatter_Patches+0(AX), BX
-	MOVQ    Scatter_Patches+8(AX), SI
-	MOVQ    SI, 848(SP)
-
-loop61:
-	MOVQ        Patch_Slot+0(BX), SI
-	SHLQ        $0x02, SI
-	ADDQ        840(SP), SI
-	VMOVUPS     (SI), Y2
-	VMOVUPS     960(SI), Y3
-	VMOVUPS     1920(SI), Y4
-	VMOVUPS     2880(SI), Y5
-	VMOVUPS     3840(SI), Y6
-	VMOVUPS     Y3, Y7
-	VADDPS      Y5, Y4, Y8
-	VSUBPS      Y5, Y4, Y4
-	VADDPS      Y3, Y2, Y2
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y7, Y6, Y5
-	VFMADD231PS splat41000000<>+0(SB), Y4, Y5
-	VFMADD231PS splat40000000<>+0(SB), Y4, Y7
-	VFMADD231PS splat40800000<>+0(SB), Y8, Y3
-	VMOVUPS     Y2, (CX)
-	VMOVUPS     Y7, 192(CX)
-	VMOVUPS     Y3, 384(CX)
-	VMOVUPS     Y5, 576(CX)
-	VMOVUPS     192(SI), Y2
-	VMOVUPS     1152(SI), Y3
-	VMOVUPS     2112(SI), Y4
-	VMOVUPS     3072(SI), Y5
-	VMOVUPS     4032(SI), Y6
-	VMOVUPS     Y3, Y7
-	VADDPS      Y5, Y4, Y8
-	VSUBPS      Y5, Y4, Y4
-	VADDPS      Y3, Y2, Y2
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y7, Y6, Y5
-	VFMADD231PS splat41000000<>+0(SB), Y4, Y5
-	VFMADD231PS splat40000000<>+0(SB), Y4, Y7
-	VFMADD231PS splat40800000<>+0(SB), Y8, Y3
-	VMOVUPS     Y2, 32(CX)
-	VMOVUPS     Y7, 224(CX)
-	VMOVUPS     Y3, 416(CX)
-	VMOVUPS     Y5, 608(CX)
-	VMOVUPS     384(SI), Y2
-	VMOVUPS     1344(SI), Y3
-	VMOVUPS     2304(SI), Y4
-	VMOVUPS     3264(SI), Y5
-	VMOVUPS     4224(SI), Y6
-	VMOVUPS     Y3, Y7
-	VADDPS      Y5, Y4, Y8
-	VSUBPS      Y5, Y4, Y4
-	VADDPS      Y3, Y2, Y2
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y7, Y6, Y5
-	VFMADD231PS splat41000000<>+0(SB), Y4, Y5
-	VFMADD231PS splat40000000<>+0(SB), Y4, Y7
-	VFMADD231PS splat40800000<>+0(SB), Y8, Y3
-	VMOVUPS     Y2, 64(CX)
-	VMOVUPS     Y7, 256(CX)
-	VMOVUPS     Y3, 448(CX)
-	VMOVUPS     Y5, 640(CX)
-	VMOVUPS     576(SI), Y2
-	VMOVUPS     1536(SI), Y3
-	VMOVUPS     2496(SI), Y4
-	VMOVUPS     3456(SI), Y5
-	VMOVUPS     4416(SI), Y6
-	VMOVUPS     Y3, Y7
-	VADDPS      Y5, Y4, Y8
-	VSUBPS      Y5, Y4, Y4
-	VADDPS      Y3, Y2, Y2
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y7, Y6, Y5
-	VFMADD231PS splat41000000<>+0(SB), Y4, Y5
-	VFMADD231PS splat40000000<>+0(SB), Y4, Y7
-	VFMADD231PS splat40800000<>+0(SB), Y8, Y3
-	VMOVUPS     Y2, 96(CX)
-	VMOVUPS     Y7, 288(CX)
-	VMOVUPS     Y3, 480(CX)
-	VMOVUPS     Y5, 672(CX)
-	VMOVUPS     768(SI), Y2
-	VMOVUPS     1728(SI), Y3
-	VMOVUPS     2688(SI), Y4
-	VMOVUPS     3648(SI), Y5
-	VMOVUPS     4608(SI), Y6
-	VMOVUPS     Y3, Y7
-	VADDPS      Y5, Y4, Y8
-	VSUBPS      Y5, Y4, Y4
-	VADDPS      Y3, Y2, Y2
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y7, Y6, Y5
-	VFMADD231PS splat41000000<>+0(SB), Y4, Y5
-	VFMADD231PS splat40000000<>+0(SB), Y4, Y7
-	VFMADD231PS splat40800000<>+0(SB), Y8, Y3
-	VMOVUPS     Y2, 128(CX)
-	VMOVUPS     Y7, 320(CX)
-	VMOVUPS     Y3, 512(CX)
-	VMOVUPS     Y5, 704(CX)
-	MOVQ        CX, SI
-	MOVQ        Patch_ResultMask+0(BX), DI
-	MOVQ        Scatter_Result+Map_Planes+0(AX), R8
-	MOVQ        (R8)(DX*8), R8
-	ADDQ        Patch_Result+0(BX), R8
-	SHLQ        $0x05, R8
-	ADDQ        Scatter_Arena+0(AX), R8
-	MOVQ        R8, R9
-	CMPQ        Scatter_ExtraCount+0(AX), $0x00
-	JLE         skip62
-	MOVQ        Scatter_Extras+0+Map_Planes+0(AX), R9
-	MOVQ        (R9)(DX*8), R9
-	ADDQ        Patch_Extras+0(BX), R9
-	SHLQ        $0x05, R9
-	ADDQ        Scatter_Arena+0(AX), R9
-
-skip62:
-	MOVQ R8, R10
-	CMPQ Scatter_ExtraCount+0(AX), $0x01
-	JLE  skip63
-	MOVQ Scatter_Extras+Map__size+Map_Planes+0(AX), R10
-	MOVQ (R10)(DX*8), R10
-	ADDQ Patch_Extras+8(BX), R10
-	SHLQ $0x05, R10
-	ADDQ Scatter_Arena+0(AX), R10
-
-skip63:
-loop64:
-	VMOVUPS     (SI), Y2
-	VMOVUPS     32(SI), Y3
-	VMOVUPS     64(SI), Y4
-	VMOVUPS     96(SI), Y5
-	VMOVUPS     128(SI), Y6
-	ADDQ        $0x000000c0, SI
-	VMOVUPS     Y3, Y7
-	VADDPS      Y5, Y4, Y8
-	VSUBPS      Y5, Y4, Y4
-	VADDPS      Y3, Y2, Y2
-	VADDPS      Y8, Y2, Y2
-	VADDPS      Y7, Y6, Y5
-	VFMADD231PS splat41000000<>+0(SB), Y4, Y5
-	VFMADD231PS splat40000000<>+0(SB), Y4, Y7
-	VFMADD231PS splat40800000<>+0(SB), Y8, Y3
-	VADDPS      Y0, Y2, Y2
-	VADDPS      Y0, Y7, Y7
-	VADDPS      Y0, Y3, Y3
-	VADDPS      Y0, Y5, Y5
-	CMPQ        Scatter_Activation+0(AX), $0x01
-	JGT         skip66
-	JNE         skip67
-	VMULPS      Y1, Y2, Y4
-	VBLENDVPS   Y2, Y4, Y2, Y2
-	VMULPS      Y1, Y7, Y4
-	VBLENDVPS   Y7, Y4, Y7, Y7
-	VMULPS      Y1, Y3, Y4
-	VBLENDVPS   Y3, Y4, Y3, Y3
-	VMULPS      Y1, Y5, Y4
-	VBLENDVPS   Y5, Y4, Y5, Y5
-
-skip67:
-	CMPL         Scatter_Gain+0(AX), $0x3f800000
-	JEQ          skip68
-	VBROADCASTSS Scatter_Gain+0(AX), Y4
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y7, Y7
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y4, Y5, Y5
-
-skip68:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x00
-	JLE          skip69
-	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
-	TESTB        $0x01, DI
-	JEQ          skip70
-	VFMADD231PS  (R9), Y4, Y2
-
-skip70:
-	TESTB       $0x02, DI
-	JEQ         skip71
-	VFMADD231PS 32(R9), Y4, Y7
-
-skip71:
-	TESTB       $0x04, DI
-	JEQ         skip72
-	VFMADD231PS 64(R9), Y4, Y3
-
-skip72:
-	TESTB       $0x08, DI
-	JEQ         skip73
-	VFMADD231PS 96(R9), Y4, Y5
-
-skip73:
-skip69:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x01
-	JLE          skip74
-	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
-	TESTB        $0x01, DI
-	JEQ          skip75
-	VFMADD231PS  (R10), Y4, Y2
-
-skip75:
-	TESTB       $0x02, DI
-	JEQ         skip76
-	VFMADD231PS 32(R10), Y4, Y7
-
-skip76:
-	TESTB       $0x04, DI
-	JEQ         skip77
-	VFMADD231PS 64(R10), Y4, Y3
-
-skip77:
-	TESTB       $0x08, DI
-	JEQ         skip78
-	VFMADD231PS 96(R10), Y4, Y5
-
-skip78:
-skip74:
-	JMP done65
-
-skip66:
-	VMULPS       splatbfb8aa3b<>+0(SB), Y2, Y4
-	VMULPS       splatbfb8aa3b<>+0(SB), Y7, Y6
-	VMULPS       splatbfb8aa3b<>+0(SB), Y3, Y8
-	VMULPS       splatbfb8aa3b<>+0(SB), Y5, Y9
-	VMINPS       splat42fa0000<>+0(SB), Y4, Y4
-	VMINPS       splat42fa0000<>+0(SB), Y6, Y6
-	VMINPS       splat42fa0000<>+0(SB), Y8, Y8
-	VMINPS       splat42fa0000<>+0(SB), Y9, Y9
-	VMAXPS       splatc2fa0000<>+0(SB), Y4, Y4
-	VMAXPS       splatc2fa0000<>+0(SB), Y6, Y6
-	VMAXPS       splatc2fa0000<>+0(SB), Y8, Y8
-	VMAXPS       splatc2fa0000<>+0(SB), Y9, Y9
-	VADDPS       splat4b40007f<>+0(SB), Y4, Y10
-	VADDPS       splat4b40007f<>+0(SB), Y6, Y11
-	VADDPS       splat4b40007f<>+0(SB), Y8, Y12
-	VADDPS       splat4b40007f<>+0(SB), Y9, Y13
-	VSUBPS       splat4b40007f<>+0(SB), Y10, Y14
-	VSUBPS       Y14, Y4, Y4
-	VSUBPS       splat4b40007f<>+0(SB), Y11, Y14
-	VSUBPS       Y14, Y6, Y6
-	VSUBPS       splat4b40007f<>+0(SB), Y12, Y14
-	VSUBPS       Y14, Y8, Y8
-	VSUBPS       splat4b40007f<>+0(SB), Y13, Y14
-	VSUBPS       Y14, Y9, Y9
-	VPSLLD       $0x17, Y10, Y10
-	VPSLLD       $0x17, Y11, Y11
-	VPSLLD       $0x17, Y12, Y12
-	VPSLLD       $0x17, Y13, Y13
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y14
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y15
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y6, Y15
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y6, Y15
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y6, Y15
-	VFMADD213PS  splat3f317215<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3f317215<>+0(SB), Y6, Y15
-	VFMADD213PS  splat3f800000<>+0(SB), Y4, Y14
-	VFMADD213PS  splat3f800000<>+0(SB), Y6, Y15
-	VFMADD213PS  splat3f800000<>+0(SB), Y10, Y14
-	VFMADD213PS  splat3f800000<>+0(SB), Y11, Y15
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y4
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y6
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y8, Y4
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y9, Y6
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y8, Y4
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y9, Y6
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y8, Y4
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y9, Y6
-	VFMADD213PS  splat3f317215<>+0(SB), Y8, Y4
-	VFMADD213PS  splat3f317215<>+0(SB), Y9, Y6
-	VFMADD213PS  splat3f800000<>+0(SB), Y8, Y4
-	VFMADD213PS  splat3f800000<>+0(SB), Y9, Y6
-	VFMADD213PS  splat3f800000<>+0(SB), Y12, Y4
-	VFMADD213PS  splat3f800000<>+0(SB), Y13, Y6
-	CMPQ         Scatter_Activation+0(AX), $0x03
-	JEQ          skip80
-	VDIVPS       Y14, Y2, Y2
-	VDIVPS       Y15, Y7, Y7
-	VDIVPS       Y4, Y3, Y3
-	VDIVPS       Y6, Y5, Y5
-	CMPL         Scatter_Gain+0(AX), $0x3f800000
-	JEQ          skip81
-	VBROADCASTSS Scatter_Gain+0(AX), Y4
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y7, Y7
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y4, Y5, Y5
-
-skip81:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x00
-	JLE          skip82
-	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
-	TESTB        $0x01, DI
-	JEQ          skip83
-	VFMADD231PS  (R9), Y4, Y2
-
-skip83:
-	TESTB       $0x02, DI
-	JEQ         skip84
-	VFMADD231PS 32(R9), Y4, Y7
-
-skip84:
-	TESTB       $0x04, DI
-	JEQ         skip85
-	VFMADD231PS 64(R9), Y4, Y3
-
-skip85:
-	TESTB       $0x08, DI
-	JEQ         skip86
-	VFMADD231PS 96(R9), Y4, Y5
-
-skip86:
-skip82:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x01
-	JLE          skip87
-	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
-	TESTB        $0x01, DI
-	JEQ          skip88
-	VFMADD231PS  (R10), Y4, Y2
-
-skip88:
-	TESTB       $0x02, DI
-	JEQ         skip89
-	VFMADD231PS 32(R10), Y4, Y7
-
-skip89:
-	TESTB       $0x04, DI
-	JEQ         skip90
-	VFMADD231PS 64(R10), Y4, Y3
-
-skip90:
-	TESTB       $0x08, DI
-	JEQ         skip91
-	VFMADD231PS 96(R10), Y4, Y5
-
-skip91:
-skip87:
-	JMP done79
-
-skip80:
-	TESTB  $0x01, DI
-	JEQ    skip92
-	VADDPS (R9), Y2, Y2
-
-skip92:
-	TESTB  $0x02, DI
-	JEQ    skip93
-	VADDPS 32(R9), Y7, Y7
-
-skip93:
-	TESTB  $0x04, DI
-	JEQ    skip94
-	VADDPS 64(R9), Y3, Y3
-
-skip94:
-	TESTB  $0x08, DI
-	JEQ    skip95
-	VADDPS 96(R9), Y5, Y5
-
-skip95:
-	VMOVUPS splat3f800000<>+0(SB), Y8
-	VDIVPS  Y14, Y8, Y14
-	VSUBPS  splat3f000000<>+0(SB), Y14, Y8
-	VMULPS  Y8, Y2, Y2
-	VMOVUPS splat3f800000<>+0(SB), Y8
-	VDIVPS  Y15, Y8, Y15
-	VSUBPS  splat3f000000<>+0(SB), Y15, Y8
-	VMULPS  Y8, Y7, Y7
-	VMOVUPS splat3f800000<>+0(SB), Y8
-	VDIVPS  Y4, Y8, Y4
-	VSUBPS  splat3f000000<>+0(SB), Y4, Y4
-	VMULPS  Y4, Y3, Y3
-	VMOVUPS splat3f800000<>+0(SB), Y4
-	VDIVPS  Y6, Y4, Y6
-	VSUBPS  splat3f000000<>+0(SB), Y6, Y4
-	VMULPS  Y4, Y5, Y5
-
-done79:
-done65:
-	TESTB   $0x01, DI
-	JEQ     skip96
-	VMOVUPS Y2, (R8)
-
-skip96:
-	TESTB   $0x02, DI
-	JEQ     skip97
-	VMOVUPS Y7, 32(R8)
-
-skip97:
-	TESTB   $0x04, DI
-	JEQ     skip98
-	VMOVUPS Y3, 64(R8)
-
-skip98:
-	TESTB   $0x08, DI
-	JEQ     skip99
-	VMOVUPS Y5, 96(R8)
-
-skip99:
-	MOVQ Scatter_Result+Map_Pitch+0(AX), R11
-	SHLQ $0x05, R11
-	ADDQ R11, R8
-	CMPQ Scatter_ExtraCount+0(AX), $0x00
-	JLE  skip100
-	MOVQ Scatter_Extras+0+Map_Pitch+0(AX), R11
-	SHLQ $0x05, R11
-	ADDQ R11, R9
-	MOVQ Scatter_Extras+Map__size+Map_Pitch+0(AX), R11
-	SHLQ $0x05, R11
-	ADDQ R11, R10
-
-skip100:
-	SHRQ     $0x04, DI
-	JNE      loop64
-	LEAQ     Patch__size+0(BX), BX
-	DECQ     848(SP)
-	JNE      loop61
-	MOVQ     Scatter_Block+Block_PlaneStride+0(AX), BX
-	SHLQ     $0x02, BX
-	ADDQ     BX, 840(SP)
-	INCQ     DX
-	CMPQ     DX, Scatter_Result+Map_Planes+8(AX)
-	JLT      loop60
-	VLDMXCSR (SP)
-	VZEROUPPER
-	RET
-
-// func gatherPointwiseAVX2(job *byte)
-// Requires: AVX
-TEXT ·gatherPointwiseAVX2(SB), $1816-8
-	VSTMXCSR (SP)
-	MOVL     (SP), AX
-	ORL      $0x00008040, AX
-	MOVL     AX, 4(SP)
-	VLDMXCSR 4(SP)
-	MOVQ     job+0(FP), AX
-	LEAQ     71(SP), CX
-	ANDQ     $-64, CX
-	LEAQ     1287(SP), CX
 	ANDQ     $-64, CX
 	MOVQ     Gather_Block+Block_Values+0(AX), DX
-	MOVQ     DX, 1800(SP)
+	MOVQ     DX, 584(SP)
 	XORL     DX, DX
 
-loop101:
+loop111:
 	MOVQ Gather_Patches+0(AX), BX
 	MOVQ Gather_Patches+8(AX), SI
-	MOVQ SI, 1808(SP)
+	MOVQ SI, 592(SP)
 
-loop102:
+loop112:
 	MOVQ Patch_Slot+0(BX), SI
 	SHLQ $0x02, SI
-	ADDQ 1800(SP), SI
+	ADDQ 584(SP), SI
 	MOVQ Gather_Source+Map_Planes+0(AX), DI
 	MOVQ (DI)(DX*8), DI
 	ADDQ Patch_Source+0(BX), DI
@@ -1698,48 +1883,1663 @@ loop102:
 	MOVQ Patch_SourceMask+0(BX), R9
 	MOVQ $0x000000000000ffff, R10
 	CMPQ R9, R10
-	JEQ  skip103
+	JEQ  skip113
 	MOVQ CX, R10
 	MOVQ $0x00000004, R11
 
-loop104:
+loop114:
 	VXORPS  Y0, Y0, Y0
 	TESTQ   $0x00000001, R9
-	JEQ     skip105
+	JEQ     skip115
 	VMOVUPS (DI), Y0
 
-skip105:
+skip115:
 	VMOVUPS Y0, (R10)
 	VXORPS  Y0, Y0, Y0
 	TESTQ   $0x00000002, R9
-	JEQ     skip106
+	JEQ     skip116
 	VMOVUPS 32(DI), Y0
 
-skip106:
+skip116:
 	VMOVUPS Y0, 32(R10)
 	VXORPS  Y0, Y0, Y0
 	TESTQ   $0x00000004, R9
-	JEQ     skip107
+	JEQ     skip117
 	VMOVUPS 64(DI), Y0
 
-skip107:
+skip117:
 	VMOVUPS Y0, 64(R10)
 	VXORPS  Y0, Y0, Y0
 	TESTQ   $0x00000008, R9
-	JEQ     skip108
+	JEQ     skip118
 	VMOVUPS 96(DI), Y0
 
-skip108:
+skip118:
 	VMOVUPS Y0, 96(R10)
 	SHRQ    $0x04, R9
 	ADDQ    R8, DI
 	ADDQ    $0x00000080, R10
 	DECQ    R11
-	JNE     loop104
+	JNE     loop114
 	MOVQ    CX, DI
 	MOVQ    $0x00000080, R8
 
-skip103:
+skip113:
+	LEAQ        (DI)(R8*2), R9
+	ADDQ        R8, R9
+	VMOVUPS     (DI)(R8*2), Y0
+	VMOVUPS     (DI)(R8*1), Y1
+	VFMADD231PS splatc0a00000<>+0(SB), Y1, Y0
+	VMOVUPS     (DI), Y1
+	VFMADD231PS splat40800000<>+0(SB), Y1, Y0
+	VMOVUPS     32(DI)(R8*2), Y1
+	VMOVUPS     32(DI)(R8*1), Y2
+	VFMADD231PS splatc0a00000<>+0(SB), Y2, Y1
+	VMOVUPS     32(DI), Y2
+	VFMADD231PS splat40800000<>+0(SB), Y2, Y1
+	VMOVUPS     64(DI)(R8*2), Y2
+	VMOVUPS     64(DI)(R8*1), Y3
+	VFMADD231PS splatc0a00000<>+0(SB), Y3, Y2
+	VMOVUPS     64(DI), Y3
+	VFMADD231PS splat40800000<>+0(SB), Y3, Y2
+	VMOVUPS     96(DI)(R8*2), Y3
+	VMOVUPS     96(DI)(R8*1), Y4
+	VFMADD231PS splatc0a00000<>+0(SB), Y4, Y3
+	VMOVUPS     96(DI), Y4
+	VFMADD231PS splat40800000<>+0(SB), Y4, Y3
+	VSUBPS      Y1, Y2, Y4
+	VSUBPS      Y1, Y0, Y0
+	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
+	VSUBPS      Y2, Y3, Y3
+	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
+	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
+	VMOVUPS     Y0, 192(SI)
+	VMOVUPS     Y2, 384(SI)
+	VMOVUPS     Y4, 576(SI)
+	VMOVUPS     Y4, 768(SI)
+	VMOVUPS     Y3, 960(SI)
+	VMOVUPS     (DI)(R8*2), Y0
+	VMOVUPS     (DI)(R8*1), Y1
+	VFMADD231PS splatc0800000<>+0(SB), Y1, Y0
+	VMOVUPS     32(DI)(R8*2), Y1
+	VMOVUPS     32(DI)(R8*1), Y2
+	VFMADD231PS splatc0800000<>+0(SB), Y2, Y1
+	VMOVUPS     64(DI)(R8*2), Y2
+	VMOVUPS     64(DI)(R8*1), Y3
+	VFMADD231PS splatc0800000<>+0(SB), Y3, Y2
+	VMOVUPS     96(DI)(R8*2), Y3
+	VMOVUPS     96(DI)(R8*1), Y4
+	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
+	VSUBPS      Y1, Y2, Y4
+	VSUBPS      Y1, Y0, Y0
+	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
+	VSUBPS      Y2, Y3, Y3
+	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
+	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
+	VMOVUPS     Y0, 1152(SI)
+	VMOVUPS     Y2, 1344(SI)
+	VMOVUPS     Y4, 1536(SI)
+	VMOVUPS     Y4, 1728(SI)
+	VMOVUPS     Y3, 1920(SI)
+	VMOVUPS     (DI)(R8*2), Y0
+	VMOVUPS     (DI)(R8*1), Y1
+	VFMADD231PS splatbf800000<>+0(SB), Y1, Y0
+	VMOVUPS     32(DI)(R8*2), Y1
+	VMOVUPS     32(DI)(R8*1), Y2
+	VFMADD231PS splatbf800000<>+0(SB), Y2, Y1
+	VMOVUPS     64(DI)(R8*2), Y2
+	VMOVUPS     64(DI)(R8*1), Y3
+	VFMADD231PS splatbf800000<>+0(SB), Y3, Y2
+	VMOVUPS     96(DI)(R8*2), Y3
+	VMOVUPS     96(DI)(R8*1), Y4
+	VFMADD231PS splatbf800000<>+0(SB), Y4, Y3
+	VSUBPS      Y1, Y2, Y4
+	VSUBPS      Y1, Y0, Y0
+	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
+	VSUBPS      Y2, Y3, Y3
+	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
+	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
+	VMOVUPS     Y0, 2112(SI)
+	VMOVUPS     Y2, 2304(SI)
+	VMOVUPS     Y4, 2496(SI)
+	VMOVUPS     Y4, 2688(SI)
+	VMOVUPS     Y3, 2880(SI)
+	VMOVUPS     Y0, 3072(SI)
+	VMOVUPS     Y2, 3264(SI)
+	VMOVUPS     Y4, 3456(SI)
+	VMOVUPS     Y4, 3648(SI)
+	VMOVUPS     Y3, 3840(SI)
+	VMOVUPS     (R9), Y0
+	VMOVUPS     (DI)(R8*2), Y1
+	VFMADD231PS splatc0a00000<>+0(SB), Y1, Y0
+	VMOVUPS     (DI)(R8*1), Y1
+	VFMADD231PS splat40800000<>+0(SB), Y1, Y0
+	VMOVUPS     32(R9), Y1
+	VMOVUPS     32(DI)(R8*2), Y2
+	VFMADD231PS splatc0a00000<>+0(SB), Y2, Y1
+	VMOVUPS     32(DI)(R8*1), Y2
+	VFMADD231PS splat40800000<>+0(SB), Y2, Y1
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     64(DI)(R8*2), Y3
+	VFMADD231PS splatc0a00000<>+0(SB), Y3, Y2
+	VMOVUPS     64(DI)(R8*1), Y3
+	VFMADD231PS splat40800000<>+0(SB), Y3, Y2
+	VMOVUPS     96(R9), Y3
+	VMOVUPS     96(DI)(R8*2), Y4
+	VFMADD231PS splatc0a00000<>+0(SB), Y4, Y3
+	VMOVUPS     96(DI)(R8*1), Y4
+	VFMADD231PS splat40800000<>+0(SB), Y4, Y3
+	VSUBPS      Y1, Y2, Y4
+	VSUBPS      Y1, Y0, Y0
+	VFMADD132PS splat40800000<>+0(SB), Y4, Y0
+	VSUBPS      Y2, Y3, Y3
+	VFMADD231PS splatc0800000<>+0(SB), Y4, Y3
+	VFMADD231PS splatc0800000<>+0(SB), Y1, Y2
+	VMOVUPS     Y0, 4032(SI)
+	VMOVUPS     Y2, 4224(SI)
+	VMOVUPS     Y4, 4416(SI)
+	VMOVUPS     Y4, 4608(SI)
+	VMOVUPS     Y3, 4800(SI)
+	LEAQ        Patch__size+0(BX), BX
+	DECQ        592(SP)
+	JNE         loop112
+	MOVQ        Gather_Block+Block_PlaneStride+0(AX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, 584(SP)
+	INCQ        DX
+	CMPQ        DX, Gather_Source+Map_Planes+8(AX)
+	JLT         loop111
+	VLDMXCSR    (SP)
+	VZEROUPPER
+	RET
+
+DATA splatc0a00000<>+0(SB)/8, $0xc0a00000c0a00000
+DATA splatc0a00000<>+8(SB)/8, $0xc0a00000c0a00000
+DATA splatc0a00000<>+16(SB)/8, $0xc0a00000c0a00000
+DATA splatc0a00000<>+24(SB)/8, $0xc0a00000c0a00000
+GLOBL splatc0a00000<>(SB), RODATA|NOPTR, $32
+
+DATA splatc0800000<>+0(SB)/8, $0xc0800000c0800000
+DATA splatc0800000<>+8(SB)/8, $0xc0800000c0800000
+DATA splatc0800000<>+16(SB)/8, $0xc0800000c0800000
+DATA splatc0800000<>+24(SB)/8, $0xc0800000c0800000
+GLOBL splatc0800000<>(SB), RODATA|NOPTR, $32
+
+DATA splatbf800000<>+0(SB)/8, $0xbf800000bf800000
+DATA splatbf800000<>+8(SB)/8, $0xbf800000bf800000
+DATA splatbf800000<>+16(SB)/8, $0xbf800000bf800000
+DATA splatbf800000<>+24(SB)/8, $0xbf800000bf800000
+GLOBL splatbf800000<>(SB), RODATA|NOPTR, $32
+
+// func scatterWinogradDoubledAVX2(job *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·scatterWinogradDoubledAVX2(SB), $1944-8
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     job+0(FP), AX
+	MOVQ     Scatter_Block+Block_Values+0(AX), CX
+	MOVQ     CX, 8(SP)
+	XORL     CX, CX
+
+loop119:
+	MOVQ CX, DX
+	SHLQ $0x05, DX
+	ADDQ Scatter_Bias+0(AX), DX
+	MOVQ CX, BX
+	SHLQ $0x05, BX
+	ADDQ Scatter_Slopes+0(AX), BX
+	MOVQ Scatter_Patches+0(AX), SI
+	MOVQ Scatter_Patches+8(AX), DI
+	MOVQ DI, 16(SP)
+
+loop120:
+	MOVQ        Patch_Slot+0(SI), DI
+	SHLQ        $0x02, DI
+	ADDQ        8(SP), DI
+	VMOVUPS     960(DI), Y0
+	VMOVUPS     1920(DI), Y1
+	VADDPS      2880(DI), Y1, Y1
+	VADDPS      (DI), Y0, Y2
+	VADDPS      Y1, Y2, Y2
+	VFMADD231PS splat40800000<>+0(SB), Y1, Y0
+	VMOVUPS     1152(DI), Y1
+	VMOVUPS     2112(DI), Y3
+	VADDPS      3072(DI), Y3, Y3
+	VADDPS      (DX), Y1, Y1
+	VADDPS      192(DI), Y1, Y4
+	VADDPS      Y3, Y4, Y4
+	VFMADD231PS splat40800000<>+0(SB), Y3, Y1
+	VMOVUPS     1344(DI), Y3
+	VMOVUPS     2304(DI), Y5
+	VADDPS      3264(DI), Y5, Y5
+	VADDPS      384(DI), Y3, Y6
+	VADDPS      Y5, Y6, Y6
+	VFMADD231PS splat40800000<>+0(SB), Y5, Y3
+	VMOVUPS     1536(DI), Y5
+	VMOVUPS     2496(DI), Y7
+	VADDPS      3456(DI), Y7, Y7
+	VADDPS      576(DI), Y5, Y8
+	VADDPS      Y7, Y8, Y8
+	VFMADD231PS splat40800000<>+0(SB), Y7, Y5
+	VMOVUPS     1728(DI), Y7
+	VMOVUPS     2688(DI), Y9
+	VADDPS      3648(DI), Y9, Y9
+	VADDPS      768(DI), Y7, Y10
+	VADDPS      Y9, Y10, Y10
+	VFMADD231PS splat40800000<>+0(SB), Y9, Y7
+	VMOVUPS     Y4, Y9
+	VADDPS      Y8, Y6, Y11
+	VSUBPS      Y8, Y6, Y6
+	VADDPS      Y4, Y2, Y2
+	VADDPS      Y11, Y2, Y2
+	VADDPS      Y9, Y10, Y8
+	VFMADD231PS splat41000000<>+0(SB), Y6, Y8
+	VFMADD231PS splat40000000<>+0(SB), Y6, Y9
+	VFMADD231PS splat40800000<>+0(SB), Y11, Y4
+	VMOVUPS     Y1, Y6
+	VADDPS      Y5, Y3, Y10
+	VSUBPS      Y5, Y3, Y3
+	VADDPS      Y1, Y0, Y0
+	VADDPS      Y10, Y0, Y0
+	VADDPS      Y6, Y7, Y5
+	VFMADD231PS splat41000000<>+0(SB), Y3, Y5
+	VFMADD231PS splat40000000<>+0(SB), Y3, Y6
+	VFMADD231PS splat40800000<>+0(SB), Y10, Y1
+	CMPQ        Scatter_Activation+0(AX), $0x01
+	JGT         skip122
+	JNE         skip123
+	VMOVUPS     (BX), Y3
+	VMULPS      Y3, Y2, Y7
+	VBLENDVPS   Y2, Y7, Y2, Y2
+	VMULPS      Y3, Y9, Y7
+	VBLENDVPS   Y9, Y7, Y9, Y9
+	VMULPS      Y3, Y4, Y7
+	VBLENDVPS   Y4, Y7, Y4, Y4
+	VMULPS      Y3, Y8, Y7
+	VBLENDVPS   Y8, Y7, Y8, Y8
+	VMULPS      Y3, Y0, Y7
+	VBLENDVPS   Y0, Y7, Y0, Y0
+	VMULPS      Y3, Y6, Y7
+	VBLENDVPS   Y6, Y7, Y6, Y6
+	VMULPS      Y3, Y1, Y7
+	VBLENDVPS   Y1, Y7, Y1, Y1
+	VMULPS      Y3, Y5, Y3
+	VBLENDVPS   Y5, Y3, Y5, Y5
+
+skip123:
+	JMP done121
+
+skip122:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip125
+	LEAQ        87(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y3
+	VMULPS      splatbfb8aa3b<>+0(SB), Y9, Y7
+	VMULPS      splatbfb8aa3b<>+0(SB), Y4, Y10
+	VMULPS      splatbfb8aa3b<>+0(SB), Y8, Y11
+	VMINPS      splat42fa0000<>+0(SB), Y3, Y3
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y11, Y11
+	VMAXPS      splatc2fa0000<>+0(SB), Y3, Y3
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y11, Y11
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y11, Y15
+	VMOVUPS     Y12, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y3, Y3
+	VSUBPS      Y13, Y7, Y7
+	VSUBPS      Y14, Y10, Y10
+	VSUBPS      Y15, Y11, Y11
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y3, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y11, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y3, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y11, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y3, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y11, Y15
+	VMOVUPS     (R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VMOVUPS     32(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y13
+	VMOVUPS     64(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y14
+	VMOVUPS     96(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y15
+	VDIVPS      Y12, Y2, Y2
+	VDIVPS      Y13, Y9, Y9
+	VDIVPS      Y14, Y4, Y4
+	VDIVPS      Y15, Y8, Y8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y3
+	VMULPS      splatbfb8aa3b<>+0(SB), Y6, Y7
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y10
+	VMULPS      splatbfb8aa3b<>+0(SB), Y5, Y11
+	VMINPS      splat42fa0000<>+0(SB), Y3, Y3
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y11, Y11
+	VMAXPS      splatc2fa0000<>+0(SB), Y3, Y3
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y11, Y11
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y11, Y15
+	VMOVUPS     Y12, 128(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 160(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 192(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 224(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y3, Y3
+	VSUBPS      Y13, Y7, Y7
+	VSUBPS      Y14, Y10, Y10
+	VSUBPS      Y15, Y11, Y11
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y3, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y11, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y3, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y11, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y3, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y11, Y15
+	VMOVUPS     128(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VMOVUPS     160(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y13
+	VMOVUPS     192(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y14
+	VMOVUPS     224(R8), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y15
+	VDIVPS      Y12, Y0, Y0
+	VDIVPS      Y13, Y6, Y6
+	VDIVPS      Y14, Y1, Y1
+	VDIVPS      Y15, Y5, Y5
+	JMP         done124
+
+skip125:
+	LEAQ        407(SP), R8
+	ANDQ        $-64, R8
+	LEAQ        727(SP), R9
+	ANDQ        $-64, R9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y3
+	VMULPS      splatbfb8aa3b<>+0(SB), Y9, Y7
+	VMULPS      splatbfb8aa3b<>+0(SB), Y4, Y10
+	VMULPS      splatbfb8aa3b<>+0(SB), Y8, Y11
+	VMINPS      splat42fa0000<>+0(SB), Y3, Y3
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y11, Y11
+	VMAXPS      splatc2fa0000<>+0(SB), Y3, Y3
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y11, Y11
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y11, Y15
+	VMOVUPS     Y12, (R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 32(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 64(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 96(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y3, Y3
+	VSUBPS      Y13, Y7, Y7
+	VSUBPS      Y14, Y10, Y10
+	VSUBPS      Y15, Y11, Y11
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y3, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y11, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y3, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y11, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y3, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y11, Y15
+	VMOVUPS     (R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VMOVUPS     32(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y13
+	VMOVUPS     64(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y14
+	VMOVUPS     96(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y15
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y12, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y13, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 32(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y14, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 64(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y15, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 96(R8)
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y3
+	VMULPS      splatbfb8aa3b<>+0(SB), Y6, Y7
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y10
+	VMULPS      splatbfb8aa3b<>+0(SB), Y5, Y11
+	VMINPS      splat42fa0000<>+0(SB), Y3, Y3
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y11, Y11
+	VMAXPS      splatc2fa0000<>+0(SB), Y3, Y3
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y11, Y11
+	VADDPS      splat4b40007f<>+0(SB), Y3, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y11, Y15
+	VMOVUPS     Y12, 128(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 160(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 192(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 224(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y3, Y3
+	VSUBPS      Y13, Y7, Y7
+	VSUBPS      Y14, Y10, Y10
+	VSUBPS      Y15, Y11, Y11
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y3, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y11, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y3, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y11, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y3, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y11, Y15
+	VMOVUPS     128(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y12
+	VMOVUPS     160(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y13
+	VMOVUPS     192(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y14
+	VMOVUPS     224(R9), Y3
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD213PS splat3f800000<>+0(SB), Y3, Y15
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y12, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 128(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y13, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 160(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y14, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 192(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y3
+	VDIVPS      Y15, Y3, Y3
+	VSUBPS      splat3f000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, 224(R8)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R9
+	MOVQ        (R9)(CX*8), R9
+	ADDQ        Patch_Extras+0(SI), R9
+	SHLQ        $0x05, R9
+	ADDQ        Scatter_Arena+0(AX), R9
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R10
+	SHLQ        $0x05, R10
+	LEAQ        (R9)(R10*2), R11
+	ADDQ        R10, R11
+	MOVQ        Patch_ResultMask+0(SI), R11
+	CMPQ        R11, $0x0000ffff
+	JEQ         skip127
+	TESTQ       $0x00000001, R11
+	JEQ         skip128
+	VADDPS      (R9), Y2, Y2
+
+skip128:
+	TESTQ  $0x00000002, R11
+	JEQ    skip129
+	VADDPS 32(R9), Y9, Y9
+
+skip129:
+	TESTQ  $0x00000004, R11
+	JEQ    skip130
+	VADDPS 64(R9), Y4, Y4
+
+skip130:
+	TESTQ  $0x00000008, R11
+	JEQ    skip131
+	VADDPS 96(R9), Y8, Y8
+
+skip131:
+	TESTQ  $0x00000100, R11
+	JEQ    skip132
+	VADDPS (R9)(R10*2), Y0, Y0
+
+skip132:
+	TESTQ  $0x00000200, R11
+	JEQ    skip133
+	VADDPS 32(R9)(R10*2), Y6, Y6
+
+skip133:
+	TESTQ  $0x00000400, R11
+	JEQ    skip134
+	VADDPS 64(R9)(R10*2), Y1, Y1
+
+skip134:
+	TESTQ  $0x00000800, R11
+	JEQ    skip135
+	VADDPS 96(R9)(R10*2), Y5, Y5
+
+skip135:
+	JMP done126
+
+skip127:
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y9, Y9
+	VADDPS 64(R9), Y4, Y4
+	VADDPS 96(R9), Y8, Y8
+	VADDPS (R9)(R10*2), Y0, Y0
+	VADDPS 32(R9)(R10*2), Y6, Y6
+	VADDPS 64(R9)(R10*2), Y1, Y1
+	VADDPS 96(R9)(R10*2), Y5, Y5
+
+done126:
+	VMULPS (R8), Y2, Y2
+	VMULPS 32(R8), Y9, Y9
+	VMULPS 64(R8), Y4, Y4
+	VMULPS 96(R8), Y8, Y8
+	VMULPS 128(R8), Y0, Y0
+	VMULPS 160(R8), Y6, Y6
+	VMULPS 192(R8), Y1, Y1
+	VMULPS 224(R8), Y5, Y5
+
+done124:
+done121:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip136
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip137
+	VBROADCASTSS Scatter_Gain+0(AX), Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y3, Y9, Y9
+	VMULPS       Y3, Y4, Y4
+	VMULPS       Y3, Y8, Y8
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y5, Y5
+
+skip137:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x00
+	JLE          skip138
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y3
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+0(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip140
+	TESTQ        $0x00000001, R10
+	JEQ          skip141
+	VFMADD231PS  (R8), Y3, Y2
+
+skip141:
+	TESTQ       $0x00000002, R10
+	JEQ         skip142
+	VFMADD231PS 32(R8), Y3, Y9
+
+skip142:
+	TESTQ       $0x00000004, R10
+	JEQ         skip143
+	VFMADD231PS 64(R8), Y3, Y4
+
+skip143:
+	TESTQ       $0x00000008, R10
+	JEQ         skip144
+	VFMADD231PS 96(R8), Y3, Y8
+
+skip144:
+	TESTQ       $0x00000100, R10
+	JEQ         skip145
+	VFMADD231PS (R8)(R9*2), Y3, Y0
+
+skip145:
+	TESTQ       $0x00000200, R10
+	JEQ         skip146
+	VFMADD231PS 32(R8)(R9*2), Y3, Y6
+
+skip146:
+	TESTQ       $0x00000400, R10
+	JEQ         skip147
+	VFMADD231PS 64(R8)(R9*2), Y3, Y1
+
+skip147:
+	TESTQ       $0x00000800, R10
+	JEQ         skip148
+	VFMADD231PS 96(R8)(R9*2), Y3, Y5
+
+skip148:
+	JMP done139
+
+skip140:
+	VFMADD231PS (R8), Y3, Y2
+	VFMADD231PS 32(R8), Y3, Y9
+	VFMADD231PS 64(R8), Y3, Y4
+	VFMADD231PS 96(R8), Y3, Y8
+	VFMADD231PS (R8)(R9*2), Y3, Y0
+	VFMADD231PS 32(R8)(R9*2), Y3, Y6
+	VFMADD231PS 64(R8)(R9*2), Y3, Y1
+	VFMADD231PS 96(R8)(R9*2), Y3, Y5
+
+done139:
+skip138:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip149
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y3
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+8(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip151
+	TESTQ        $0x00000001, R10
+	JEQ          skip152
+	VFMADD231PS  (R8), Y3, Y2
+
+skip152:
+	TESTQ       $0x00000002, R10
+	JEQ         skip153
+	VFMADD231PS 32(R8), Y3, Y9
+
+skip153:
+	TESTQ       $0x00000004, R10
+	JEQ         skip154
+	VFMADD231PS 64(R8), Y3, Y4
+
+skip154:
+	TESTQ       $0x00000008, R10
+	JEQ         skip155
+	VFMADD231PS 96(R8), Y3, Y8
+
+skip155:
+	TESTQ       $0x00000100, R10
+	JEQ         skip156
+	VFMADD231PS (R8)(R9*2), Y3, Y0
+
+skip156:
+	TESTQ       $0x00000200, R10
+	JEQ         skip157
+	VFMADD231PS 32(R8)(R9*2), Y3, Y6
+
+skip157:
+	TESTQ       $0x00000400, R10
+	JEQ         skip158
+	VFMADD231PS 64(R8)(R9*2), Y3, Y1
+
+skip158:
+	TESTQ       $0x00000800, R10
+	JEQ         skip159
+	VFMADD231PS 96(R8)(R9*2), Y3, Y5
+
+skip159:
+	JMP done150
+
+skip151:
+	VFMADD231PS (R8), Y3, Y2
+	VFMADD231PS 32(R8), Y3, Y9
+	VFMADD231PS 64(R8), Y3, Y4
+	VFMADD231PS 96(R8), Y3, Y8
+	VFMADD231PS (R8)(R9*2), Y3, Y0
+	VFMADD231PS 32(R8)(R9*2), Y3, Y6
+	VFMADD231PS 64(R8)(R9*2), Y3, Y1
+	VFMADD231PS 96(R8)(R9*2), Y3, Y5
+
+done150:
+skip149:
+skip136:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), R8
+	MOVQ    (R8)(CX*8), R8
+	ADDQ    Patch_Result+0(SI), R8
+	SHLQ    $0x05, R8
+	ADDQ    Scatter_Arena+0(AX), R8
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R9
+	SHLQ    $0x05, R9
+	LEAQ    (R8)(R9*2), R10
+	ADDQ    R9, R10
+	MOVQ    Patch_ResultMask+0(SI), R10
+	CMPQ    R10, $0x0000ffff
+	JEQ     skip161
+	TESTQ   $0x00000001, R10
+	JEQ     skip162
+	VMOVUPS Y2, (R8)
+
+skip162:
+	TESTQ   $0x00000002, R10
+	JEQ     skip163
+	VMOVUPS Y9, 32(R8)
+
+skip163:
+	TESTQ   $0x00000004, R10
+	JEQ     skip164
+	VMOVUPS Y4, 64(R8)
+
+skip164:
+	TESTQ   $0x00000008, R10
+	JEQ     skip165
+	VMOVUPS Y8, 96(R8)
+
+skip165:
+	TESTQ   $0x00000100, R10
+	JEQ     skip166
+	VMOVUPS Y0, (R8)(R9*2)
+
+skip166:
+	TESTQ   $0x00000200, R10
+	JEQ     skip167
+	VMOVUPS Y6, 32(R8)(R9*2)
+
+skip167:
+	TESTQ   $0x00000400, R10
+	JEQ     skip168
+	VMOVUPS Y1, 64(R8)(R9*2)
+
+skip168:
+	TESTQ   $0x00000800, R10
+	JEQ     skip169
+	VMOVUPS Y5, 96(R8)(R9*2)
+
+skip169:
+	JMP done160
+
+skip161:
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y9, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y8, 96(R8)
+	VMOVUPS Y0, (R8)(R9*2)
+	VMOVUPS Y6, 32(R8)(R9*2)
+	VMOVUPS Y1, 64(R8)(R9*2)
+	VMOVUPS Y5, 96(R8)(R9*2)
+
+done160:
+	VMOVUPS     960(DI), Y0
+	VMOVUPS     1920(DI), Y1
+	VSUBPS      2880(DI), Y1, Y1
+	VADDPS      3840(DI), Y0, Y2
+	VFMADD231PS splat41000000<>+0(SB), Y1, Y2
+	VFMADD231PS splat40000000<>+0(SB), Y1, Y0
+	VMOVUPS     1152(DI), Y1
+	VMOVUPS     2112(DI), Y3
+	VSUBPS      3072(DI), Y3, Y3
+	VADDPS      (DX), Y1, Y1
+	VADDPS      4032(DI), Y1, Y4
+	VFMADD231PS splat41000000<>+0(SB), Y3, Y4
+	VFMADD231PS splat40000000<>+0(SB), Y3, Y1
+	VMOVUPS     1344(DI), Y3
+	VMOVUPS     2304(DI), Y5
+	VSUBPS      3264(DI), Y5, Y5
+	VADDPS      4224(DI), Y3, Y6
+	VFMADD231PS splat41000000<>+0(SB), Y5, Y6
+	VFMADD231PS splat40000000<>+0(SB), Y5, Y3
+	VMOVUPS     1536(DI), Y5
+	VMOVUPS     2496(DI), Y7
+	VSUBPS      3456(DI), Y7, Y7
+	VADDPS      4416(DI), Y5, Y8
+	VFMADD231PS splat41000000<>+0(SB), Y7, Y8
+	VFMADD231PS splat40000000<>+0(SB), Y7, Y5
+	VMOVUPS     1728(DI), Y7
+	VMOVUPS     2688(DI), Y9
+	VSUBPS      3648(DI), Y9, Y9
+	VADDPS      4608(DI), Y7, Y10
+	VFMADD231PS splat41000000<>+0(SB), Y9, Y10
+	VFMADD231PS splat40000000<>+0(SB), Y9, Y7
+	VMOVUPS     Y1, Y9
+	VADDPS      Y5, Y3, Y11
+	VSUBPS      Y5, Y3, Y3
+	VADDPS      Y1, Y0, Y0
+	VADDPS      Y11, Y0, Y0
+	VADDPS      Y9, Y7, Y5
+	VFMADD231PS splat41000000<>+0(SB), Y3, Y5
+	VFMADD231PS splat40000000<>+0(SB), Y3, Y9
+	VFMADD231PS splat40800000<>+0(SB), Y11, Y1
+	VMOVUPS     Y4, Y3
+	VADDPS      Y8, Y6, Y7
+	VSUBPS      Y8, Y6, Y6
+	VADDPS      Y4, Y2, Y2
+	VADDPS      Y7, Y2, Y2
+	VADDPS      Y3, Y10, Y8
+	VFMADD231PS splat41000000<>+0(SB), Y6, Y8
+	VFMADD231PS splat40000000<>+0(SB), Y6, Y3
+	VFMADD231PS splat40800000<>+0(SB), Y7, Y4
+	CMPQ        Scatter_Activation+0(AX), $0x01
+	JGT         skip171
+	JNE         skip172
+	VMOVUPS     (BX), Y6
+	VMULPS      Y6, Y0, Y7
+	VBLENDVPS   Y0, Y7, Y0, Y0
+	VMULPS      Y6, Y9, Y7
+	VBLENDVPS   Y9, Y7, Y9, Y9
+	VMULPS      Y6, Y1, Y7
+	VBLENDVPS   Y1, Y7, Y1, Y1
+	VMULPS      Y6, Y5, Y7
+	VBLENDVPS   Y5, Y7, Y5, Y5
+	VMULPS      Y6, Y2, Y7
+	VBLENDVPS   Y2, Y7, Y2, Y2
+	VMULPS      Y6, Y3, Y7
+	VBLENDVPS   Y3, Y7, Y3, Y3
+	VMULPS      Y6, Y4, Y7
+	VBLENDVPS   Y4, Y7, Y4, Y4
+	VMULPS      Y6, Y8, Y6
+	VBLENDVPS   Y8, Y6, Y8, Y8
+
+skip172:
+	JMP done170
+
+skip171:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip174
+	LEAQ        1047(SP), DI
+	ANDQ        $-64, DI
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y9, Y7
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y10
+	VMULPS      splatbfb8aa3b<>+0(SB), Y5, Y11
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y11, Y11
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y11, Y11
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y11, Y15
+	VMOVUPS     Y12, (DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 32(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 64(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 96(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y6, Y6
+	VSUBPS      Y13, Y7, Y7
+	VSUBPS      Y14, Y10, Y10
+	VSUBPS      Y15, Y11, Y11
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y11, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y11, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y11, Y15
+	VMOVUPS     (DI), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y12
+	VMOVUPS     32(DI), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y13
+	VMOVUPS     64(DI), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y14
+	VMOVUPS     96(DI), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y15
+	VDIVPS      Y12, Y0, Y0
+	VDIVPS      Y13, Y9, Y9
+	VDIVPS      Y14, Y1, Y1
+	VDIVPS      Y15, Y5, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMULPS      splatbfb8aa3b<>+0(SB), Y4, Y10
+	VMULPS      splatbfb8aa3b<>+0(SB), Y8, Y11
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y11, Y11
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y11, Y11
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y11, Y15
+	VMOVUPS     Y12, 128(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 160(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 192(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 224(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y6, Y6
+	VSUBPS      Y13, Y7, Y7
+	VSUBPS      Y14, Y10, Y10
+	VSUBPS      Y15, Y11, Y11
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y11, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y11, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y11, Y15
+	VMOVUPS     128(DI), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y12
+	VMOVUPS     160(DI), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y13
+	VMOVUPS     192(DI), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y14
+	VMOVUPS     224(DI), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y15
+	VDIVPS      Y12, Y2, Y2
+	VDIVPS      Y13, Y3, Y3
+	VDIVPS      Y14, Y4, Y4
+	VDIVPS      Y15, Y8, Y8
+	JMP         done173
+
+skip174:
+	LEAQ        1367(SP), DI
+	ANDQ        $-64, DI
+	LEAQ        1687(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y9, Y7
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y10
+	VMULPS      splatbfb8aa3b<>+0(SB), Y5, Y11
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y11, Y11
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y11, Y11
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y11, Y15
+	VMOVUPS     Y12, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y6, Y6
+	VSUBPS      Y13, Y7, Y7
+	VSUBPS      Y14, Y10, Y10
+	VSUBPS      Y15, Y11, Y11
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y11, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y11, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y11, Y15
+	VMOVUPS     (R8), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y12
+	VMOVUPS     32(R8), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y13
+	VMOVUPS     64(R8), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y14
+	VMOVUPS     96(R8), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y15
+	VMOVUPS     splat3f800000<>+0(SB), Y6
+	VDIVPS      Y12, Y6, Y6
+	VSUBPS      splat3f000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y6, (DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y6
+	VDIVPS      Y13, Y6, Y6
+	VSUBPS      splat3f000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y6, 32(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y6
+	VDIVPS      Y14, Y6, Y6
+	VSUBPS      splat3f000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y6, 64(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y6
+	VDIVPS      Y15, Y6, Y6
+	VSUBPS      splat3f000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y6, 96(DI)
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMULPS      splatbfb8aa3b<>+0(SB), Y4, Y10
+	VMULPS      splatbfb8aa3b<>+0(SB), Y8, Y11
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y10, Y10
+	VMINPS      splat42fa0000<>+0(SB), Y11, Y11
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y10, Y10
+	VMAXPS      splatc2fa0000<>+0(SB), Y11, Y11
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y12
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y13
+	VADDPS      splat4b40007f<>+0(SB), Y10, Y14
+	VADDPS      splat4b40007f<>+0(SB), Y11, Y15
+	VMOVUPS     Y12, 128(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y12, Y12
+	VMOVUPS     Y13, 160(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y13, Y13
+	VMOVUPS     Y14, 192(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y14, Y14
+	VMOVUPS     Y15, 224(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y15, Y15
+	VSUBPS      Y12, Y6, Y6
+	VSUBPS      Y13, Y7, Y7
+	VSUBPS      Y14, Y10, Y10
+	VSUBPS      Y15, Y11, Y11
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y12
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y13
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y14
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y15
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y12
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y13
+	VFMADD213PS splat3c1e7544<>+0(SB), Y10, Y14
+	VFMADD213PS splat3c1e7544<>+0(SB), Y11, Y15
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y12
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y13
+	VFMADD213PS splat3d635ba9<>+0(SB), Y10, Y14
+	VFMADD213PS splat3d635ba9<>+0(SB), Y11, Y15
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y12
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y13
+	VFMADD213PS splat3e75fcde<>+0(SB), Y10, Y14
+	VFMADD213PS splat3e75fcde<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y12
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f317215<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f317215<>+0(SB), Y11, Y15
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y12
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS splat3f800000<>+0(SB), Y10, Y14
+	VFMADD213PS splat3f800000<>+0(SB), Y11, Y15
+	VMOVUPS     128(R8), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y12
+	VMOVUPS     160(R8), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y13
+	VMOVUPS     192(R8), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y14
+	VMOVUPS     224(R8), Y6
+	VPSLLD      $0x17, Y6, Y6
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y15
+	VMOVUPS     splat3f800000<>+0(SB), Y6
+	VDIVPS      Y12, Y6, Y6
+	VSUBPS      splat3f000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y6, 128(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y6
+	VDIVPS      Y13, Y6, Y6
+	VSUBPS      splat3f000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y6, 160(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y6
+	VDIVPS      Y14, Y6, Y6
+	VSUBPS      splat3f000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y6, 192(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y6
+	VDIVPS      Y15, Y6, Y6
+	VSUBPS      splat3f000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y6, 224(DI)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ        (R8)(CX*8), R8
+	ADDQ        Patch_Extras+0(SI), R8
+	SHLQ        $0x05, R8
+	ADDQ        Scatter_Arena+0(AX), R8
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ        $0x05, R9
+	LEAQ        (R8)(R9*2), R10
+	ADDQ        R9, R10
+	MOVQ        Patch_ResultMask+0(SI), R11
+	CMPQ        R11, $0x0000ffff
+	JEQ         skip176
+	TESTQ       $0x00000010, R11
+	JEQ         skip177
+	VADDPS      (R8)(R9*1), Y0, Y0
+
+skip177:
+	TESTQ  $0x00000020, R11
+	JEQ    skip178
+	VADDPS 32(R8)(R9*1), Y9, Y9
+
+skip178:
+	TESTQ  $0x00000040, R11
+	JEQ    skip179
+	VADDPS 64(R8)(R9*1), Y1, Y1
+
+skip179:
+	TESTQ  $0x00000080, R11
+	JEQ    skip180
+	VADDPS 96(R8)(R9*1), Y5, Y5
+
+skip180:
+	TESTQ  $0x00001000, R11
+	JEQ    skip181
+	VADDPS (R10), Y2, Y2
+
+skip181:
+	TESTQ  $0x00002000, R11
+	JEQ    skip182
+	VADDPS 32(R10), Y3, Y3
+
+skip182:
+	TESTQ  $0x00004000, R11
+	JEQ    skip183
+	VADDPS 64(R10), Y4, Y4
+
+skip183:
+	TESTQ  $0x00008000, R11
+	JEQ    skip184
+	VADDPS 96(R10), Y8, Y8
+
+skip184:
+	JMP done175
+
+skip176:
+	VADDPS (R8)(R9*1), Y0, Y0
+	VADDPS 32(R8)(R9*1), Y9, Y9
+	VADDPS 64(R8)(R9*1), Y1, Y1
+	VADDPS 96(R8)(R9*1), Y5, Y5
+	VADDPS (R10), Y2, Y2
+	VADDPS 32(R10), Y3, Y3
+	VADDPS 64(R10), Y4, Y4
+	VADDPS 96(R10), Y8, Y8
+
+done175:
+	VMULPS (DI), Y0, Y0
+	VMULPS 32(DI), Y9, Y9
+	VMULPS 64(DI), Y1, Y1
+	VMULPS 96(DI), Y5, Y5
+	VMULPS 128(DI), Y2, Y2
+	VMULPS 160(DI), Y3, Y3
+	VMULPS 192(DI), Y4, Y4
+	VMULPS 224(DI), Y8, Y8
+
+done173:
+done170:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip185
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip186
+	VBROADCASTSS Scatter_Gain+0(AX), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y9, Y9
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y6, Y5, Y5
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y8, Y8
+
+skip186:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x00
+	JLE          skip187
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y6
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), DI
+	MOVQ         (DI)(CX*8), DI
+	ADDQ         Patch_Extras+0(SI), DI
+	SHLQ         $0x05, DI
+	ADDQ         Scatter_Arena+0(AX), DI
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R8
+	SHLQ         $0x05, R8
+	LEAQ         (DI)(R8*2), R9
+	ADDQ         R8, R9
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip189
+	TESTQ        $0x00000010, R10
+	JEQ          skip190
+	VFMADD231PS  (DI)(R8*1), Y6, Y0
+
+skip190:
+	TESTQ       $0x00000020, R10
+	JEQ         skip191
+	VFMADD231PS 32(DI)(R8*1), Y6, Y9
+
+skip191:
+	TESTQ       $0x00000040, R10
+	JEQ         skip192
+	VFMADD231PS 64(DI)(R8*1), Y6, Y1
+
+skip192:
+	TESTQ       $0x00000080, R10
+	JEQ         skip193
+	VFMADD231PS 96(DI)(R8*1), Y6, Y5
+
+skip193:
+	TESTQ       $0x00001000, R10
+	JEQ         skip194
+	VFMADD231PS (R9), Y6, Y2
+
+skip194:
+	TESTQ       $0x00002000, R10
+	JEQ         skip195
+	VFMADD231PS 32(R9), Y6, Y3
+
+skip195:
+	TESTQ       $0x00004000, R10
+	JEQ         skip196
+	VFMADD231PS 64(R9), Y6, Y4
+
+skip196:
+	TESTQ       $0x00008000, R10
+	JEQ         skip197
+	VFMADD231PS 96(R9), Y6, Y8
+
+skip197:
+	JMP done188
+
+skip189:
+	VFMADD231PS (DI)(R8*1), Y6, Y0
+	VFMADD231PS 32(DI)(R8*1), Y6, Y9
+	VFMADD231PS 64(DI)(R8*1), Y6, Y1
+	VFMADD231PS 96(DI)(R8*1), Y6, Y5
+	VFMADD231PS (R9), Y6, Y2
+	VFMADD231PS 32(R9), Y6, Y3
+	VFMADD231PS 64(R9), Y6, Y4
+	VFMADD231PS 96(R9), Y6, Y8
+
+done188:
+skip187:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip198
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y6
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), DI
+	MOVQ         (DI)(CX*8), DI
+	ADDQ         Patch_Extras+8(SI), DI
+	SHLQ         $0x05, DI
+	ADDQ         Scatter_Arena+0(AX), DI
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R8
+	SHLQ         $0x05, R8
+	LEAQ         (DI)(R8*2), R9
+	ADDQ         R8, R9
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip200
+	TESTQ        $0x00000010, R10
+	JEQ          skip201
+	VFMADD231PS  (DI)(R8*1), Y6, Y0
+
+skip201:
+	TESTQ       $0x00000020, R10
+	JEQ         skip202
+	VFMADD231PS 32(DI)(R8*1), Y6, Y9
+
+skip202:
+	TESTQ       $0x00000040, R10
+	JEQ         skip203
+	VFMADD231PS 64(DI)(R8*1), Y6, Y1
+
+skip203:
+	TESTQ       $0x00000080, R10
+	JEQ         skip204
+	VFMADD231PS 96(DI)(R8*1), Y6, Y5
+
+skip204:
+	TESTQ       $0x00001000, R10
+	JEQ         skip205
+	VFMADD231PS (R9), Y6, Y2
+
+skip205:
+	TESTQ       $0x00002000, R10
+	JEQ         skip206
+	VFMADD231PS 32(R9), Y6, Y3
+
+skip206:
+	TESTQ       $0x00004000, R10
+	JEQ         skip207
+	VFMADD231PS 64(R9), Y6, Y4
+
+skip207:
+	TESTQ       $0x00008000, R10
+	JEQ         skip208
+	VFMADD231PS 96(R9), Y6, Y8
+
+skip208:
+	JMP done199
+
+skip200:
+	VFMADD231PS (DI)(R8*1), Y6, Y0
+	VFMADD231PS 32(DI)(R8*1), Y6, Y9
+	VFMADD231PS 64(DI)(R8*1), Y6, Y1
+	VFMADD231PS 96(DI)(R8*1), Y6, Y5
+	VFMADD231PS (R9), Y6, Y2
+	VFMADD231PS 32(R9), Y6, Y3
+	VFMADD231PS 64(R9), Y6, Y4
+	VFMADD231PS 96(R9), Y6, Y8
+
+done199:
+skip198:
+skip185:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), DI
+	MOVQ    (DI)(CX*8), DI
+	ADDQ    Patch_Result+0(SI), DI
+	SHLQ    $0x05, DI
+	ADDQ    Scatter_Arena+0(AX), DI
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R8
+	SHLQ    $0x05, R8
+	LEAQ    (DI)(R8*2), R9
+	ADDQ    R8, R9
+	MOVQ    Patch_ResultMask+0(SI), R10
+	CMPQ    R10, $0x0000ffff
+	JEQ     skip210
+	TESTQ   $0x00000010, R10
+	JEQ     skip211
+	VMOVUPS Y0, (DI)(R8*1)
+
+skip211:
+	TESTQ   $0x00000020, R10
+	JEQ     skip212
+	VMOVUPS Y9, 32(DI)(R8*1)
+
+skip212:
+	TESTQ   $0x00000040, R10
+	JEQ     skip213
+	VMOVUPS Y1, 64(DI)(R8*1)
+
+skip213:
+	TESTQ   $0x00000080, R10
+	JEQ     skip214
+	VMOVUPS Y5, 96(DI)(R8*1)
+
+skip214:
+	TESTQ   $0x00001000, R10
+	JEQ     skip215
+	VMOVUPS Y2, (R9)
+
+skip215:
+	TESTQ   $0x00002000, R10
+	JEQ     skip216
+	VMOVUPS Y3, 32(R9)
+
+skip216:
+	TESTQ   $0x00004000, R10
+	JEQ     skip217
+	VMOVUPS Y4, 64(R9)
+
+skip217:
+	TESTQ   $0x00008000, R10
+	JEQ     skip218
+	VMOVUPS Y8, 96(R9)
+
+skip218:
+	JMP done209
+
+skip210:
+	VMOVUPS Y0, (DI)(R8*1)
+	VMOVUPS Y9, 32(DI)(R8*1)
+	VMOVUPS Y1, 64(DI)(R8*1)
+	VMOVUPS Y5, 96(DI)(R8*1)
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	VMOVUPS Y4, 64(R9)
+	VMOVUPS Y8, 96(R9)
+
+done209:
+	LEAQ     Patch__size+0(SI), SI
+	DECQ     16(SP)
+	JNE      loop120
+	MOVQ     Scatter_Block+Block_PlaneStride+0(AX), DX
+	SHLQ     $0x02, DX
+	ADDQ     DX, 8(SP)
+	INCQ     CX
+	CMPQ     CX, Scatter_Result+Map_Planes+8(AX)
+	JLT      loop119
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func gatherPointwiseAVX2(job *byte)
+// Requires: AVX
+TEXT ·gatherPointwiseAVX2(SB), $600-8
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     job+0(FP), AX
+	LEAQ     71(SP), CX
+	ANDQ     $-64, CX
+	MOVQ     Gather_Block+Block_Values+0(AX), DX
+	MOVQ     DX, 584(SP)
+	XORL     DX, DX
+
+loop219:
+	MOVQ Gather_Patches+0(AX), BX
+	MOVQ Gather_Patches+8(AX), SI
+	MOVQ SI, 592(SP)
+
+loop220:
+	MOVQ Patch_Slot+0(BX), SI
+	SHLQ $0x02, SI
+	ADDQ 584(SP), SI
+	MOVQ Gather_Source+Map_Planes+0(AX), DI
+	MOVQ (DI)(DX*8), DI
+	ADDQ Patch_Source+0(BX), DI
+	SHLQ $0x05, DI
+	ADDQ Gather_Arena+0(AX), DI
+	MOVQ Gather_Source+Map_Pitch+0(AX), R8
+	SHLQ $0x05, R8
+	MOVQ Patch_SourceMask+0(BX), R9
+	MOVQ $0x000000000000ffff, R10
+	CMPQ R9, R10
+	JEQ  skip221
+	MOVQ CX, R10
+	MOVQ $0x00000004, R11
+
+loop222:
+	VXORPS  Y0, Y0, Y0
+	TESTQ   $0x00000001, R9
+	JEQ     skip223
+	VMOVUPS (DI), Y0
+
+skip223:
+	VMOVUPS Y0, (R10)
+	VXORPS  Y0, Y0, Y0
+	TESTQ   $0x00000002, R9
+	JEQ     skip224
+	VMOVUPS 32(DI), Y0
+
+skip224:
+	VMOVUPS Y0, 32(R10)
+	VXORPS  Y0, Y0, Y0
+	TESTQ   $0x00000004, R9
+	JEQ     skip225
+	VMOVUPS 64(DI), Y0
+
+skip225:
+	VMOVUPS Y0, 64(R10)
+	VXORPS  Y0, Y0, Y0
+	TESTQ   $0x00000008, R9
+	JEQ     skip226
+	VMOVUPS 96(DI), Y0
+
+skip226:
+	VMOVUPS Y0, 96(R10)
+	SHRQ    $0x04, R9
+	ADDQ    R8, DI
+	ADDQ    $0x00000080, R10
+	DECQ    R11
+	JNE     loop222
+	MOVQ    CX, DI
+	MOVQ    $0x00000080, R8
+
+skip221:
 	LEAQ     (DI)(R8*2), R9
 	ADDQ     R8, R9
 	VMOVUPS  (DI), Y0
@@ -1775,371 +3575,1562 @@ skip103:
 	VMOVUPS  Y2, 2880(SI)
 	VMOVUPS  Y3, 3072(SI)
 	LEAQ     Patch__size+0(BX), BX
-	DECQ     1808(SP)
-	JNE      loop102
+	DECQ     592(SP)
+	JNE      loop220
 	MOVQ     Gather_Block+Block_PlaneStride+0(AX), BX
 	SHLQ     $0x02, BX
-	ADDQ     BX, 1800(SP)
+	ADDQ     BX, 584(SP)
 	INCQ     DX
 	CMPQ     DX, Gather_Source+Map_Planes+8(AX)
-	JLT      loop101
+	JLT      loop219
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func scatterPointwiseAVX2(job *byte)
 // Requires: AVX, AVX2, FMA3
-TEXT ·scatterPointwiseAVX2(SB), $856-8
+TEXT ·scatterPointwiseAVX2(SB), $2328-8
 	VSTMXCSR (SP)
 	MOVL     (SP), AX
 	ORL      $0x00008040, AX
 	MOVL     AX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     job+0(FP), AX
-	LEAQ     71(SP), CX
-	ANDQ     $-64, CX
 	MOVQ     Scatter_Block+Block_Values+0(AX), CX
-	MOVQ     CX, 840(SP)
+	MOVQ     CX, 8(SP)
 	XORL     CX, CX
 
-loop109:
-	MOVQ    CX, DX
-	SHLQ    $0x05, DX
-	ADDQ    Scatter_Bias+0(AX), DX
-	VMOVUPS (DX), Y0
-	MOVQ    CX, DX
-	SHLQ    $0x05, DX
-	ADDQ    Scatter_Slopes+0(AX), DX
-	VMOVUPS (DX), Y1
-	MOVQ    Scatter_Patches+0(AX), DX
-	MOVQ    Scatter_Patches+8(AX), BX
-	MOVQ    BX, 848(SP)
+loop227:
+	MOVQ CX, DX
+	SHLQ $0x05, DX
+	ADDQ Scatter_Bias+0(AX), DX
+	MOVQ CX, BX
+	SHLQ $0x05, BX
+	ADDQ Scatter_Slopes+0(AX), BX
+	MOVQ Scatter_Patches+0(AX), SI
+	MOVQ Scatter_Patches+8(AX), DI
+	MOVQ DI, 16(SP)
 
-loop110:
-	MOVQ Patch_Slot+0(DX), BX
-	SHLQ $0x02, BX
-	ADDQ 840(SP), BX
-	MOVQ Patch_ResultMask+0(DX), SI
-	MOVQ Scatter_Result+Map_Planes+0(AX), DI
-	MOVQ (DI)(CX*8), DI
-	ADDQ Patch_Result+0(DX), DI
-	SHLQ $0x05, DI
-	ADDQ Scatter_Arena+0(AX), DI
-	MOVQ DI, R8
-	CMPQ Scatter_ExtraCount+0(AX), $0x00
-	JLE  skip111
-	MOVQ Scatter_Extras+0+Map_Planes+0(AX), R8
-	MOVQ (R8)(CX*8), R8
-	ADDQ Patch_Extras+0(DX), R8
-	SHLQ $0x05, R8
-	ADDQ Scatter_Arena+0(AX), R8
-
-skip111:
-	MOVQ DI, R9
-	CMPQ Scatter_ExtraCount+0(AX), $0x01
-	JLE  skip112
-	MOVQ Scatter_Extras+Map__size+Map_Planes+0(AX), R9
-	MOVQ (R9)(CX*8), R9
-	ADDQ Patch_Extras+8(DX), R9
-	SHLQ $0x05, R9
-	ADDQ Scatter_Arena+0(AX), R9
-
-skip112:
-loop113:
-	VMOVUPS   (BX), Y2
-	VMOVUPS   192(BX), Y3
-	VMOVUPS   384(BX), Y4
-	VMOVUPS   576(BX), Y5
-	ADDQ      $0x00000300, BX
-	VADDPS    Y0, Y2, Y2
-	VADDPS    Y0, Y3, Y3
-	VADDPS    Y0, Y4, Y4
-	VADDPS    Y0, Y5, Y5
+loop228:
+	MOVQ      Patch_Slot+0(SI), DI
+	SHLQ      $0x02, DI
+	ADDQ      8(SP), DI
+	VMOVUPS   (DX), Y0
+	VADDPS    (DI), Y0, Y0
+	VMOVUPS   (DX), Y1
+	VADDPS    192(DI), Y1, Y1
+	VMOVUPS   (DX), Y2
+	VADDPS    384(DI), Y2, Y2
+	VMOVUPS   (DX), Y3
+	VADDPS    576(DI), Y3, Y3
 	CMPQ      Scatter_Activation+0(AX), $0x01
-	JGT       skip115
-	JNE       skip116
-	VMULPS    Y1, Y2, Y6
-	VBLENDVPS Y2, Y6, Y2, Y2
-	VMULPS    Y1, Y3, Y6
-	VBLENDVPS Y3, Y6, Y3, Y3
-	VMULPS    Y1, Y4, Y6
-	VBLENDVPS Y4, Y6, Y4, Y4
-	VMULPS    Y1, Y5, Y6
-	VBLENDVPS Y5, Y6, Y5, Y5
+	JGT       skip230
+	JNE       skip231
+	VMOVUPS   (BX), Y4
+	VMULPS    Y4, Y0, Y5
+	VBLENDVPS Y0, Y5, Y0, Y0
+	VMULPS    Y4, Y1, Y5
+	VBLENDVPS Y1, Y5, Y1, Y1
+	VMULPS    Y4, Y2, Y5
+	VBLENDVPS Y2, Y5, Y2, Y2
+	VMULPS    Y4, Y3, Y4
+	VBLENDVPS Y3, Y4, Y3, Y3
 
-skip116:
-	CMPL         Scatter_Gain+0(AX), $0x3f800000
-	JEQ          skip117
-	VBROADCASTSS Scatter_Gain+0(AX), Y6
-	VMULPS       Y6, Y2, Y2
-	VMULPS       Y6, Y3, Y3
-	VMULPS       Y6, Y4, Y4
-	VMULPS       Y6, Y5, Y5
+skip231:
+	JMP done229
 
-skip117:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x00
-	JLE          skip118
-	VBROADCASTSS Scatter_ExtraGains+0(AX), Y6
-	TESTB        $0x01, SI
-	JEQ          skip119
-	VFMADD231PS  (R8), Y6, Y2
+skip230:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip233
+	LEAQ        87(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VDIVPS      Y8, Y0, Y0
+	VDIVPS      Y9, Y1, Y1
+	VDIVPS      Y10, Y2, Y2
+	VDIVPS      Y11, Y3, Y3
+	JMP         done232
 
-skip119:
-	TESTB       $0x02, SI
-	JEQ         skip120
-	VFMADD231PS 32(R8), Y6, Y3
+skip233:
+	LEAQ        279(SP), R8
+	ANDQ        $-64, R8
+	LEAQ        471(SP), R9
+	ANDQ        $-64, R9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y8, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y9, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y10, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 64(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y11, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 96(R8)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R9
+	MOVQ        (R9)(CX*8), R9
+	ADDQ        Patch_Extras+0(SI), R9
+	SHLQ        $0x05, R9
+	ADDQ        Scatter_Arena+0(AX), R9
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R10
+	SHLQ        $0x05, R10
+	LEAQ        (R9)(R10*2), R11
+	ADDQ        R10, R11
+	MOVQ        Patch_ResultMask+0(SI), R10
+	CMPQ        R10, $0x0000ffff
+	JEQ         skip235
+	TESTQ       $0x00000001, R10
+	JEQ         skip236
+	VADDPS      (R9), Y0, Y0
 
-skip120:
-	TESTB       $0x04, SI
-	JEQ         skip121
-	VFMADD231PS 64(R8), Y6, Y4
+skip236:
+	TESTQ  $0x00000002, R10
+	JEQ    skip237
+	VADDPS 32(R9), Y1, Y1
 
-skip121:
-	TESTB       $0x08, SI
-	JEQ         skip122
-	VFMADD231PS 96(R8), Y6, Y5
+skip237:
+	TESTQ  $0x00000004, R10
+	JEQ    skip238
+	VADDPS 64(R9), Y2, Y2
 
-skip122:
-skip118:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x01
-	JLE          skip123
-	VBROADCASTSS Scatter_ExtraGains+4(AX), Y6
-	TESTB        $0x01, SI
-	JEQ          skip124
-	VFMADD231PS  (R9), Y6, Y2
+skip238:
+	TESTQ  $0x00000008, R10
+	JEQ    skip239
+	VADDPS 96(R9), Y3, Y3
 
-skip124:
-	TESTB       $0x02, SI
-	JEQ         skip125
-	VFMADD231PS 32(R9), Y6, Y3
+skip239:
+	JMP done234
 
-skip125:
-	TESTB       $0x04, SI
-	JEQ         skip126
-	VFMADD231PS 64(R9), Y6, Y4
+skip235:
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	VADDPS 64(R9), Y2, Y2
+	VADDPS 96(R9), Y3, Y3
 
-skip126:
-	TESTB       $0x08, SI
-	JEQ         skip127
-	VFMADD231PS 96(R9), Y6, Y5
+done234:
+	VMULPS (R8), Y0, Y0
+	VMULPS 32(R8), Y1, Y1
+	VMULPS 64(R8), Y2, Y2
+	VMULPS 96(R8), Y3, Y3
 
-skip127:
-skip123:
-	JMP done114
-
-skip115:
-	VMULPS       splatbfb8aa3b<>+0(SB), Y2, Y6
-	VMULPS       splatbfb8aa3b<>+0(SB), Y3, Y7
-	VMULPS       splatbfb8aa3b<>+0(SB), Y4, Y8
-	VMULPS       splatbfb8aa3b<>+0(SB), Y5, Y9
-	VMINPS       splat42fa0000<>+0(SB), Y6, Y6
-	VMINPS       splat42fa0000<>+0(SB), Y7, Y7
-	VMINPS       splat42fa0000<>+0(SB), Y8, Y8
-	VMINPS       splat42fa0000<>+0(SB), Y9, Y9
-	VMAXPS       splatc2fa0000<>+0(SB), Y6, Y6
-	VMAXPS       splatc2fa0000<>+0(SB), Y7, Y7
-	VMAXPS       splatc2fa0000<>+0(SB), Y8, Y8
-	VMAXPS       splatc2fa0000<>+0(SB), Y9, Y9
-	VADDPS       splat4b40007f<>+0(SB), Y6, Y10
-	VADDPS       splat4b40007f<>+0(SB), Y7, Y11
-	VADDPS       splat4b40007f<>+0(SB), Y8, Y12
-	VADDPS       splat4b40007f<>+0(SB), Y9, Y13
-	VSUBPS       splat4b40007f<>+0(SB), Y10, Y14
-	VSUBPS       Y14, Y6, Y6
-	VSUBPS       splat4b40007f<>+0(SB), Y11, Y14
-	VSUBPS       Y14, Y7, Y7
-	VSUBPS       splat4b40007f<>+0(SB), Y12, Y14
-	VSUBPS       Y14, Y8, Y8
-	VSUBPS       splat4b40007f<>+0(SB), Y13, Y14
-	VSUBPS       Y14, Y9, Y9
-	VPSLLD       $0x17, Y10, Y10
-	VPSLLD       $0x17, Y11, Y11
-	VPSLLD       $0x17, Y12, Y12
-	VPSLLD       $0x17, Y13, Y13
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y14
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y15
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3f317215<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3f317215<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3f800000<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3f800000<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3f800000<>+0(SB), Y10, Y14
-	VFMADD213PS  splat3f800000<>+0(SB), Y11, Y15
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y6
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y7
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3f317215<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3f317215<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3f800000<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3f800000<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3f800000<>+0(SB), Y12, Y6
-	VFMADD213PS  splat3f800000<>+0(SB), Y13, Y7
+done232:
+done229:
 	CMPQ         Scatter_Activation+0(AX), $0x03
-	JEQ          skip129
-	VDIVPS       Y14, Y2, Y2
-	VDIVPS       Y15, Y3, Y3
-	VDIVPS       Y6, Y4, Y4
-	VDIVPS       Y7, Y5, Y5
+	JEQ          skip240
 	CMPL         Scatter_Gain+0(AX), $0x3f800000
-	JEQ          skip130
-	VBROADCASTSS Scatter_Gain+0(AX), Y6
-	VMULPS       Y6, Y2, Y2
-	VMULPS       Y6, Y3, Y3
-	VMULPS       Y6, Y4, Y4
-	VMULPS       Y6, Y5, Y5
+	JEQ          skip241
+	VBROADCASTSS Scatter_Gain+0(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
 
-skip130:
+skip241:
 	CMPQ         Scatter_ExtraCount+0(AX), $0x00
-	JLE          skip131
-	VBROADCASTSS Scatter_ExtraGains+0(AX), Y6
-	TESTB        $0x01, SI
-	JEQ          skip132
-	VFMADD231PS  (R8), Y6, Y2
+	JLE          skip242
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+0(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R9
+	CMPQ         R9, $0x0000ffff
+	JEQ          skip244
+	TESTQ        $0x00000001, R9
+	JEQ          skip245
+	VFMADD231PS  (R8), Y4, Y0
 
-skip132:
-	TESTB       $0x02, SI
-	JEQ         skip133
-	VFMADD231PS 32(R8), Y6, Y3
+skip245:
+	TESTQ       $0x00000002, R9
+	JEQ         skip246
+	VFMADD231PS 32(R8), Y4, Y1
 
-skip133:
-	TESTB       $0x04, SI
-	JEQ         skip134
-	VFMADD231PS 64(R8), Y6, Y4
+skip246:
+	TESTQ       $0x00000004, R9
+	JEQ         skip247
+	VFMADD231PS 64(R8), Y4, Y2
 
-skip134:
-	TESTB       $0x08, SI
-	JEQ         skip135
-	VFMADD231PS 96(R8), Y6, Y5
+skip247:
+	TESTQ       $0x00000008, R9
+	JEQ         skip248
+	VFMADD231PS 96(R8), Y4, Y3
 
-skip135:
-skip131:
+skip248:
+	JMP done243
+
+skip244:
+	VFMADD231PS (R8), Y4, Y0
+	VFMADD231PS 32(R8), Y4, Y1
+	VFMADD231PS 64(R8), Y4, Y2
+	VFMADD231PS 96(R8), Y4, Y3
+
+done243:
+skip242:
 	CMPQ         Scatter_ExtraCount+0(AX), $0x01
-	JLE          skip136
-	VBROADCASTSS Scatter_ExtraGains+4(AX), Y6
-	TESTB        $0x01, SI
-	JEQ          skip137
-	VFMADD231PS  (R9), Y6, Y2
+	JLE          skip249
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+8(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R9
+	CMPQ         R9, $0x0000ffff
+	JEQ          skip251
+	TESTQ        $0x00000001, R9
+	JEQ          skip252
+	VFMADD231PS  (R8), Y4, Y0
 
-skip137:
-	TESTB       $0x02, SI
-	JEQ         skip138
-	VFMADD231PS 32(R9), Y6, Y3
+skip252:
+	TESTQ       $0x00000002, R9
+	JEQ         skip253
+	VFMADD231PS 32(R8), Y4, Y1
 
-skip138:
-	TESTB       $0x04, SI
-	JEQ         skip139
-	VFMADD231PS 64(R9), Y6, Y4
+skip253:
+	TESTQ       $0x00000004, R9
+	JEQ         skip254
+	VFMADD231PS 64(R8), Y4, Y2
 
-skip139:
-	TESTB       $0x08, SI
-	JEQ         skip140
-	VFMADD231PS 96(R9), Y6, Y5
+skip254:
+	TESTQ       $0x00000008, R9
+	JEQ         skip255
+	VFMADD231PS 96(R8), Y4, Y3
 
-skip140:
-skip136:
-	JMP done128
+skip255:
+	JMP done250
 
-skip129:
-	TESTB  $0x01, SI
-	JEQ    skip141
-	VADDPS (R8), Y2, Y2
+skip251:
+	VFMADD231PS (R8), Y4, Y0
+	VFMADD231PS 32(R8), Y4, Y1
+	VFMADD231PS 64(R8), Y4, Y2
+	VFMADD231PS 96(R8), Y4, Y3
 
-skip141:
-	TESTB  $0x02, SI
-	JEQ    skip142
-	VADDPS 32(R8), Y3, Y3
+done250:
+skip249:
+skip240:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), R8
+	MOVQ    (R8)(CX*8), R8
+	ADDQ    Patch_Result+0(SI), R8
+	SHLQ    $0x05, R8
+	ADDQ    Scatter_Arena+0(AX), R8
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R9
+	SHLQ    $0x05, R9
+	LEAQ    (R8)(R9*2), R10
+	ADDQ    R9, R10
+	MOVQ    Patch_ResultMask+0(SI), R9
+	CMPQ    R9, $0x0000ffff
+	JEQ     skip257
+	TESTQ   $0x00000001, R9
+	JEQ     skip258
+	VMOVUPS Y0, (R8)
 
-skip142:
-	TESTB  $0x04, SI
-	JEQ    skip143
-	VADDPS 64(R8), Y4, Y4
+skip258:
+	TESTQ   $0x00000002, R9
+	JEQ     skip259
+	VMOVUPS Y1, 32(R8)
 
-skip143:
-	TESTB  $0x08, SI
-	JEQ    skip144
-	VADDPS 96(R8), Y5, Y5
+skip259:
+	TESTQ   $0x00000004, R9
+	JEQ     skip260
+	VMOVUPS Y2, 64(R8)
 
-skip144:
-	VMOVUPS splat3f800000<>+0(SB), Y8
-	VDIVPS  Y14, Y8, Y14
-	VSUBPS  splat3f000000<>+0(SB), Y14, Y8
-	VMULPS  Y8, Y2, Y2
-	VMOVUPS splat3f800000<>+0(SB), Y8
-	VDIVPS  Y15, Y8, Y15
-	VSUBPS  splat3f000000<>+0(SB), Y15, Y8
-	VMULPS  Y8, Y3, Y3
-	VMOVUPS splat3f800000<>+0(SB), Y8
-	VDIVPS  Y6, Y8, Y6
-	VSUBPS  splat3f000000<>+0(SB), Y6, Y6
-	VMULPS  Y6, Y4, Y4
-	VMOVUPS splat3f800000<>+0(SB), Y6
-	VDIVPS  Y7, Y6, Y7
-	VSUBPS  splat3f000000<>+0(SB), Y7, Y6
-	VMULPS  Y6, Y5, Y5
+skip260:
+	TESTQ   $0x00000008, R9
+	JEQ     skip261
+	VMOVUPS Y3, 96(R8)
 
-done128:
-done114:
-	TESTB   $0x01, SI
-	JEQ     skip145
-	VMOVUPS Y2, (DI)
+skip261:
+	JMP done256
 
-skip145:
-	TESTB   $0x02, SI
-	JEQ     skip146
-	VMOVUPS Y3, 32(DI)
+skip257:
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
 
-skip146:
-	TESTB   $0x04, SI
-	JEQ     skip147
-	VMOVUPS Y4, 64(DI)
+done256:
+	VMOVUPS   (DX), Y0
+	VADDPS    768(DI), Y0, Y0
+	VMOVUPS   (DX), Y1
+	VADDPS    960(DI), Y1, Y1
+	VMOVUPS   (DX), Y2
+	VADDPS    1152(DI), Y2, Y2
+	VMOVUPS   (DX), Y3
+	VADDPS    1344(DI), Y3, Y3
+	CMPQ      Scatter_Activation+0(AX), $0x01
+	JGT       skip263
+	JNE       skip264
+	VMOVUPS   (BX), Y4
+	VMULPS    Y4, Y0, Y5
+	VBLENDVPS Y0, Y5, Y0, Y0
+	VMULPS    Y4, Y1, Y5
+	VBLENDVPS Y1, Y5, Y1, Y1
+	VMULPS    Y4, Y2, Y5
+	VBLENDVPS Y2, Y5, Y2, Y2
+	VMULPS    Y4, Y3, Y4
+	VBLENDVPS Y3, Y4, Y3, Y3
 
-skip147:
-	TESTB   $0x08, SI
-	JEQ     skip148
-	VMOVUPS Y5, 96(DI)
+skip264:
+	JMP done262
 
-skip148:
-	MOVQ Scatter_Result+Map_Pitch+0(AX), R10
-	SHLQ $0x05, R10
-	ADDQ R10, DI
-	CMPQ Scatter_ExtraCount+0(AX), $0x00
-	JLE  skip149
-	MOVQ Scatter_Extras+0+Map_Pitch+0(AX), R10
-	SHLQ $0x05, R10
-	ADDQ R10, R8
-	MOVQ Scatter_Extras+Map__size+Map_Pitch+0(AX), R10
-	SHLQ $0x05, R10
-	ADDQ R10, R9
+skip263:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip266
+	LEAQ        663(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VDIVPS      Y8, Y0, Y0
+	VDIVPS      Y9, Y1, Y1
+	VDIVPS      Y10, Y2, Y2
+	VDIVPS      Y11, Y3, Y3
+	JMP         done265
 
-skip149:
-	SHRQ     $0x04, SI
-	JNE      loop113
-	LEAQ     Patch__size+0(DX), DX
-	DECQ     848(SP)
-	JNE      loop110
+skip266:
+	LEAQ        855(SP), R8
+	ANDQ        $-64, R8
+	LEAQ        1047(SP), R9
+	ANDQ        $-64, R9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y8, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y9, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y10, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 64(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y11, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 96(R8)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R9
+	MOVQ        (R9)(CX*8), R9
+	ADDQ        Patch_Extras+0(SI), R9
+	SHLQ        $0x05, R9
+	ADDQ        Scatter_Arena+0(AX), R9
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R10
+	SHLQ        $0x05, R10
+	LEAQ        (R9)(R10*2), R11
+	ADDQ        R10, R11
+	MOVQ        Patch_ResultMask+0(SI), R11
+	CMPQ        R11, $0x0000ffff
+	JEQ         skip268
+	TESTQ       $0x00000010, R11
+	JEQ         skip269
+	VADDPS      (R9)(R10*1), Y0, Y0
+
+skip269:
+	TESTQ  $0x00000020, R11
+	JEQ    skip270
+	VADDPS 32(R9)(R10*1), Y1, Y1
+
+skip270:
+	TESTQ  $0x00000040, R11
+	JEQ    skip271
+	VADDPS 64(R9)(R10*1), Y2, Y2
+
+skip271:
+	TESTQ  $0x00000080, R11
+	JEQ    skip272
+	VADDPS 96(R9)(R10*1), Y3, Y3
+
+skip272:
+	JMP done267
+
+skip268:
+	VADDPS (R9)(R10*1), Y0, Y0
+	VADDPS 32(R9)(R10*1), Y1, Y1
+	VADDPS 64(R9)(R10*1), Y2, Y2
+	VADDPS 96(R9)(R10*1), Y3, Y3
+
+done267:
+	VMULPS (R8), Y0, Y0
+	VMULPS 32(R8), Y1, Y1
+	VMULPS 64(R8), Y2, Y2
+	VMULPS 96(R8), Y3, Y3
+
+done265:
+done262:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip273
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip274
+	VBROADCASTSS Scatter_Gain+0(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+
+skip274:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x00
+	JLE          skip275
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+0(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip277
+	TESTQ        $0x00000010, R10
+	JEQ          skip278
+	VFMADD231PS  (R8)(R9*1), Y4, Y0
+
+skip278:
+	TESTQ       $0x00000020, R10
+	JEQ         skip279
+	VFMADD231PS 32(R8)(R9*1), Y4, Y1
+
+skip279:
+	TESTQ       $0x00000040, R10
+	JEQ         skip280
+	VFMADD231PS 64(R8)(R9*1), Y4, Y2
+
+skip280:
+	TESTQ       $0x00000080, R10
+	JEQ         skip281
+	VFMADD231PS 96(R8)(R9*1), Y4, Y3
+
+skip281:
+	JMP done276
+
+skip277:
+	VFMADD231PS (R8)(R9*1), Y4, Y0
+	VFMADD231PS 32(R8)(R9*1), Y4, Y1
+	VFMADD231PS 64(R8)(R9*1), Y4, Y2
+	VFMADD231PS 96(R8)(R9*1), Y4, Y3
+
+done276:
+skip275:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip282
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+8(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip284
+	TESTQ        $0x00000010, R10
+	JEQ          skip285
+	VFMADD231PS  (R8)(R9*1), Y4, Y0
+
+skip285:
+	TESTQ       $0x00000020, R10
+	JEQ         skip286
+	VFMADD231PS 32(R8)(R9*1), Y4, Y1
+
+skip286:
+	TESTQ       $0x00000040, R10
+	JEQ         skip287
+	VFMADD231PS 64(R8)(R9*1), Y4, Y2
+
+skip287:
+	TESTQ       $0x00000080, R10
+	JEQ         skip288
+	VFMADD231PS 96(R8)(R9*1), Y4, Y3
+
+skip288:
+	JMP done283
+
+skip284:
+	VFMADD231PS (R8)(R9*1), Y4, Y0
+	VFMADD231PS 32(R8)(R9*1), Y4, Y1
+	VFMADD231PS 64(R8)(R9*1), Y4, Y2
+	VFMADD231PS 96(R8)(R9*1), Y4, Y3
+
+done283:
+skip282:
+skip273:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), R8
+	MOVQ    (R8)(CX*8), R8
+	ADDQ    Patch_Result+0(SI), R8
+	SHLQ    $0x05, R8
+	ADDQ    Scatter_Arena+0(AX), R8
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R9
+	SHLQ    $0x05, R9
+	LEAQ    (R8)(R9*2), R10
+	ADDQ    R9, R10
+	MOVQ    Patch_ResultMask+0(SI), R10
+	CMPQ    R10, $0x0000ffff
+	JEQ     skip290
+	TESTQ   $0x00000010, R10
+	JEQ     skip291
+	VMOVUPS Y0, (R8)(R9*1)
+
+skip291:
+	TESTQ   $0x00000020, R10
+	JEQ     skip292
+	VMOVUPS Y1, 32(R8)(R9*1)
+
+skip292:
+	TESTQ   $0x00000040, R10
+	JEQ     skip293
+	VMOVUPS Y2, 64(R8)(R9*1)
+
+skip293:
+	TESTQ   $0x00000080, R10
+	JEQ     skip294
+	VMOVUPS Y3, 96(R8)(R9*1)
+
+skip294:
+	JMP done289
+
+skip290:
+	VMOVUPS Y0, (R8)(R9*1)
+	VMOVUPS Y1, 32(R8)(R9*1)
+	VMOVUPS Y2, 64(R8)(R9*1)
+	VMOVUPS Y3, 96(R8)(R9*1)
+
+done289:
+	VMOVUPS   (DX), Y0
+	VADDPS    1536(DI), Y0, Y0
+	VMOVUPS   (DX), Y1
+	VADDPS    1728(DI), Y1, Y1
+	VMOVUPS   (DX), Y2
+	VADDPS    1920(DI), Y2, Y2
+	VMOVUPS   (DX), Y3
+	VADDPS    2112(DI), Y3, Y3
+	CMPQ      Scatter_Activation+0(AX), $0x01
+	JGT       skip296
+	JNE       skip297
+	VMOVUPS   (BX), Y4
+	VMULPS    Y4, Y0, Y5
+	VBLENDVPS Y0, Y5, Y0, Y0
+	VMULPS    Y4, Y1, Y5
+	VBLENDVPS Y1, Y5, Y1, Y1
+	VMULPS    Y4, Y2, Y5
+	VBLENDVPS Y2, Y5, Y2, Y2
+	VMULPS    Y4, Y3, Y4
+	VBLENDVPS Y3, Y4, Y3, Y3
+
+skip297:
+	JMP done295
+
+skip296:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip299
+	LEAQ        1239(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VDIVPS      Y8, Y0, Y0
+	VDIVPS      Y9, Y1, Y1
+	VDIVPS      Y10, Y2, Y2
+	VDIVPS      Y11, Y3, Y3
+	JMP         done298
+
+skip299:
+	LEAQ        1431(SP), R8
+	ANDQ        $-64, R8
+	LEAQ        1623(SP), R9
+	ANDQ        $-64, R9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y8, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y9, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y10, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 64(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y11, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 96(R8)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R9
+	MOVQ        (R9)(CX*8), R9
+	ADDQ        Patch_Extras+0(SI), R9
+	SHLQ        $0x05, R9
+	ADDQ        Scatter_Arena+0(AX), R9
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R10
+	SHLQ        $0x05, R10
+	LEAQ        (R9)(R10*2), R11
+	ADDQ        R10, R11
+	MOVQ        Patch_ResultMask+0(SI), R11
+	CMPQ        R11, $0x0000ffff
+	JEQ         skip301
+	TESTQ       $0x00000100, R11
+	JEQ         skip302
+	VADDPS      (R9)(R10*2), Y0, Y0
+
+skip302:
+	TESTQ  $0x00000200, R11
+	JEQ    skip303
+	VADDPS 32(R9)(R10*2), Y1, Y1
+
+skip303:
+	TESTQ  $0x00000400, R11
+	JEQ    skip304
+	VADDPS 64(R9)(R10*2), Y2, Y2
+
+skip304:
+	TESTQ  $0x00000800, R11
+	JEQ    skip305
+	VADDPS 96(R9)(R10*2), Y3, Y3
+
+skip305:
+	JMP done300
+
+skip301:
+	VADDPS (R9)(R10*2), Y0, Y0
+	VADDPS 32(R9)(R10*2), Y1, Y1
+	VADDPS 64(R9)(R10*2), Y2, Y2
+	VADDPS 96(R9)(R10*2), Y3, Y3
+
+done300:
+	VMULPS (R8), Y0, Y0
+	VMULPS 32(R8), Y1, Y1
+	VMULPS 64(R8), Y2, Y2
+	VMULPS 96(R8), Y3, Y3
+
+done298:
+done295:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip306
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip307
+	VBROADCASTSS Scatter_Gain+0(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+
+skip307:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x00
+	JLE          skip308
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+0(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip310
+	TESTQ        $0x00000100, R10
+	JEQ          skip311
+	VFMADD231PS  (R8)(R9*2), Y4, Y0
+
+skip311:
+	TESTQ       $0x00000200, R10
+	JEQ         skip312
+	VFMADD231PS 32(R8)(R9*2), Y4, Y1
+
+skip312:
+	TESTQ       $0x00000400, R10
+	JEQ         skip313
+	VFMADD231PS 64(R8)(R9*2), Y4, Y2
+
+skip313:
+	TESTQ       $0x00000800, R10
+	JEQ         skip314
+	VFMADD231PS 96(R8)(R9*2), Y4, Y3
+
+skip314:
+	JMP done309
+
+skip310:
+	VFMADD231PS (R8)(R9*2), Y4, Y0
+	VFMADD231PS 32(R8)(R9*2), Y4, Y1
+	VFMADD231PS 64(R8)(R9*2), Y4, Y2
+	VFMADD231PS 96(R8)(R9*2), Y4, Y3
+
+done309:
+skip308:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip315
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+8(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip317
+	TESTQ        $0x00000100, R10
+	JEQ          skip318
+	VFMADD231PS  (R8)(R9*2), Y4, Y0
+
+skip318:
+	TESTQ       $0x00000200, R10
+	JEQ         skip319
+	VFMADD231PS 32(R8)(R9*2), Y4, Y1
+
+skip319:
+	TESTQ       $0x00000400, R10
+	JEQ         skip320
+	VFMADD231PS 64(R8)(R9*2), Y4, Y2
+
+skip320:
+	TESTQ       $0x00000800, R10
+	JEQ         skip321
+	VFMADD231PS 96(R8)(R9*2), Y4, Y3
+
+skip321:
+	JMP done316
+
+skip317:
+	VFMADD231PS (R8)(R9*2), Y4, Y0
+	VFMADD231PS 32(R8)(R9*2), Y4, Y1
+	VFMADD231PS 64(R8)(R9*2), Y4, Y2
+	VFMADD231PS 96(R8)(R9*2), Y4, Y3
+
+done316:
+skip315:
+skip306:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), R8
+	MOVQ    (R8)(CX*8), R8
+	ADDQ    Patch_Result+0(SI), R8
+	SHLQ    $0x05, R8
+	ADDQ    Scatter_Arena+0(AX), R8
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R9
+	SHLQ    $0x05, R9
+	LEAQ    (R8)(R9*2), R10
+	ADDQ    R9, R10
+	MOVQ    Patch_ResultMask+0(SI), R10
+	CMPQ    R10, $0x0000ffff
+	JEQ     skip323
+	TESTQ   $0x00000100, R10
+	JEQ     skip324
+	VMOVUPS Y0, (R8)(R9*2)
+
+skip324:
+	TESTQ   $0x00000200, R10
+	JEQ     skip325
+	VMOVUPS Y1, 32(R8)(R9*2)
+
+skip325:
+	TESTQ   $0x00000400, R10
+	JEQ     skip326
+	VMOVUPS Y2, 64(R8)(R9*2)
+
+skip326:
+	TESTQ   $0x00000800, R10
+	JEQ     skip327
+	VMOVUPS Y3, 96(R8)(R9*2)
+
+skip327:
+	JMP done322
+
+skip323:
+	VMOVUPS Y0, (R8)(R9*2)
+	VMOVUPS Y1, 32(R8)(R9*2)
+	VMOVUPS Y2, 64(R8)(R9*2)
+	VMOVUPS Y3, 96(R8)(R9*2)
+
+done322:
+	VMOVUPS   (DX), Y0
+	VADDPS    2304(DI), Y0, Y0
+	VMOVUPS   (DX), Y1
+	VADDPS    2496(DI), Y1, Y1
+	VMOVUPS   (DX), Y2
+	VADDPS    2688(DI), Y2, Y2
+	VMOVUPS   (DX), Y3
+	VADDPS    2880(DI), Y3, Y3
+	CMPQ      Scatter_Activation+0(AX), $0x01
+	JGT       skip329
+	JNE       skip330
+	VMOVUPS   (BX), Y4
+	VMULPS    Y4, Y0, Y5
+	VBLENDVPS Y0, Y5, Y0, Y0
+	VMULPS    Y4, Y1, Y5
+	VBLENDVPS Y1, Y5, Y1, Y1
+	VMULPS    Y4, Y2, Y5
+	VBLENDVPS Y2, Y5, Y2, Y2
+	VMULPS    Y4, Y3, Y4
+	VBLENDVPS Y3, Y4, Y3, Y3
+
+skip330:
+	JMP done328
+
+skip329:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip332
+	LEAQ        1815(SP), DI
+	ANDQ        $-64, DI
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (DI), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(DI), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(DI), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(DI), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VDIVPS      Y8, Y0, Y0
+	VDIVPS      Y9, Y1, Y1
+	VDIVPS      Y10, Y2, Y2
+	VDIVPS      Y11, Y3, Y3
+	JMP         done331
+
+skip332:
+	LEAQ        2007(SP), DI
+	ANDQ        $-64, DI
+	LEAQ        2199(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y8, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, (DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y9, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 32(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y10, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 64(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y11, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 96(DI)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ        (R8)(CX*8), R8
+	ADDQ        Patch_Extras+0(SI), R8
+	SHLQ        $0x05, R8
+	ADDQ        Scatter_Arena+0(AX), R8
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ        $0x05, R9
+	LEAQ        (R8)(R9*2), R8
+	ADDQ        R9, R8
+	MOVQ        Patch_ResultMask+0(SI), R9
+	CMPQ        R9, $0x0000ffff
+	JEQ         skip334
+	TESTQ       $0x00001000, R9
+	JEQ         skip335
+	VADDPS      (R8), Y0, Y0
+
+skip335:
+	TESTQ  $0x00002000, R9
+	JEQ    skip336
+	VADDPS 32(R8), Y1, Y1
+
+skip336:
+	TESTQ  $0x00004000, R9
+	JEQ    skip337
+	VADDPS 64(R8), Y2, Y2
+
+skip337:
+	TESTQ  $0x00008000, R9
+	JEQ    skip338
+	VADDPS 96(R8), Y3, Y3
+
+skip338:
+	JMP done333
+
+skip334:
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	VADDPS 64(R8), Y2, Y2
+	VADDPS 96(R8), Y3, Y3
+
+done333:
+	VMULPS (DI), Y0, Y0
+	VMULPS 32(DI), Y1, Y1
+	VMULPS 64(DI), Y2, Y2
+	VMULPS 96(DI), Y3, Y3
+
+done331:
+done328:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip339
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip340
+	VBROADCASTSS Scatter_Gain+0(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+
+skip340:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x00
+	JLE          skip341
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), DI
+	MOVQ         (DI)(CX*8), DI
+	ADDQ         Patch_Extras+0(SI), DI
+	SHLQ         $0x05, DI
+	ADDQ         Scatter_Arena+0(AX), DI
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R8
+	SHLQ         $0x05, R8
+	LEAQ         (DI)(R8*2), DI
+	ADDQ         R8, DI
+	MOVQ         Patch_ResultMask+0(SI), R8
+	CMPQ         R8, $0x0000ffff
+	JEQ          skip343
+	TESTQ        $0x00001000, R8
+	JEQ          skip344
+	VFMADD231PS  (DI), Y4, Y0
+
+skip344:
+	TESTQ       $0x00002000, R8
+	JEQ         skip345
+	VFMADD231PS 32(DI), Y4, Y1
+
+skip345:
+	TESTQ       $0x00004000, R8
+	JEQ         skip346
+	VFMADD231PS 64(DI), Y4, Y2
+
+skip346:
+	TESTQ       $0x00008000, R8
+	JEQ         skip347
+	VFMADD231PS 96(DI), Y4, Y3
+
+skip347:
+	JMP done342
+
+skip343:
+	VFMADD231PS (DI), Y4, Y0
+	VFMADD231PS 32(DI), Y4, Y1
+	VFMADD231PS 64(DI), Y4, Y2
+	VFMADD231PS 96(DI), Y4, Y3
+
+done342:
+skip341:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip348
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), DI
+	MOVQ         (DI)(CX*8), DI
+	ADDQ         Patch_Extras+8(SI), DI
+	SHLQ         $0x05, DI
+	ADDQ         Scatter_Arena+0(AX), DI
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R8
+	SHLQ         $0x05, R8
+	LEAQ         (DI)(R8*2), DI
+	ADDQ         R8, DI
+	MOVQ         Patch_ResultMask+0(SI), R8
+	CMPQ         R8, $0x0000ffff
+	JEQ          skip350
+	TESTQ        $0x00001000, R8
+	JEQ          skip351
+	VFMADD231PS  (DI), Y4, Y0
+
+skip351:
+	TESTQ       $0x00002000, R8
+	JEQ         skip352
+	VFMADD231PS 32(DI), Y4, Y1
+
+skip352:
+	TESTQ       $0x00004000, R8
+	JEQ         skip353
+	VFMADD231PS 64(DI), Y4, Y2
+
+skip353:
+	TESTQ       $0x00008000, R8
+	JEQ         skip354
+	VFMADD231PS 96(DI), Y4, Y3
+
+skip354:
+	JMP done349
+
+skip350:
+	VFMADD231PS (DI), Y4, Y0
+	VFMADD231PS 32(DI), Y4, Y1
+	VFMADD231PS 64(DI), Y4, Y2
+	VFMADD231PS 96(DI), Y4, Y3
+
+done349:
+skip348:
+skip339:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), DI
+	MOVQ    (DI)(CX*8), DI
+	ADDQ    Patch_Result+0(SI), DI
+	SHLQ    $0x05, DI
+	ADDQ    Scatter_Arena+0(AX), DI
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R8
+	SHLQ    $0x05, R8
+	LEAQ    (DI)(R8*2), DI
+	ADDQ    R8, DI
+	MOVQ    Patch_ResultMask+0(SI), R8
+	CMPQ    R8, $0x0000ffff
+	JEQ     skip356
+	TESTQ   $0x00001000, R8
+	JEQ     skip357
+	VMOVUPS Y0, (DI)
+
+skip357:
+	TESTQ   $0x00002000, R8
+	JEQ     skip358
+	VMOVUPS Y1, 32(DI)
+
+skip358:
+	TESTQ   $0x00004000, R8
+	JEQ     skip359
+	VMOVUPS Y2, 64(DI)
+
+skip359:
+	TESTQ   $0x00008000, R8
+	JEQ     skip360
+	VMOVUPS Y3, 96(DI)
+
+skip360:
+	JMP done355
+
+skip356:
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+
+done355:
+	LEAQ     Patch__size+0(SI), SI
+	DECQ     16(SP)
+	JNE      loop228
 	MOVQ     Scatter_Block+Block_PlaneStride+0(AX), DX
 	SHLQ     $0x02, DX
-	ADDQ     DX, 840(SP)
+	ADDQ     DX, 8(SP)
 	INCQ     CX
 	CMPQ     CX, Scatter_Result+Map_Planes+8(AX)
-	JLT      loop109
+	JLT      loop227
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func gatherPointwiseDoubledAVX2(job *byte)
 // Requires: AVX
-TEXT ·gatherPointwiseDoubledAVX2(SB), $1432-8
+TEXT ·gatherPointwiseDoubledAVX2(SB), $216-8
 	VSTMXCSR (SP)
 	MOVL     (SP), AX
 	ORL      $0x00008040, AX
@@ -2148,21 +5139,19 @@ TEXT ·gatherPointwiseDoubledAVX2(SB), $1432-8
 	MOVQ     job+0(FP), AX
 	LEAQ     71(SP), CX
 	ANDQ     $-64, CX
-	LEAQ     1287(SP), CX
-	ANDQ     $-64, CX
 	MOVQ     Gather_Block+Block_Values+0(AX), DX
-	MOVQ     DX, 1416(SP)
+	MOVQ     DX, 200(SP)
 	XORL     DX, DX
 
-loop150:
+loop361:
 	MOVQ Gather_Patches+0(AX), BX
 	MOVQ Gather_Patches+8(AX), SI
-	MOVQ SI, 1424(SP)
+	MOVQ SI, 208(SP)
 
-loop151:
+loop362:
 	MOVQ Patch_Slot+0(BX), SI
 	SHLQ $0x02, SI
-	ADDQ 1416(SP), SI
+	ADDQ 200(SP), SI
 	MOVQ Gather_Source+Map_Planes+0(AX), DI
 	MOVQ (DI)(DX*8), DI
 	ADDQ Patch_Source+0(BX), DI
@@ -2173,34 +5162,34 @@ loop151:
 	MOVQ Patch_SourceMask+0(BX), R9
 	MOVQ $0x000000000000000f, R10
 	CMPQ R9, R10
-	JEQ  skip152
+	JEQ  skip363
 	MOVQ CX, R10
 	MOVQ $0x00000002, R11
 
-loop153:
+loop364:
 	VXORPS  Y0, Y0, Y0
 	TESTQ   $0x00000001, R9
-	JEQ     skip154
+	JEQ     skip365
 	VMOVUPS (DI), Y0
 
-skip154:
+skip365:
 	VMOVUPS Y0, (R10)
 	VXORPS  Y0, Y0, Y0
 	TESTQ   $0x00000002, R9
-	JEQ     skip155
+	JEQ     skip366
 	VMOVUPS 32(DI), Y0
 
-skip155:
+skip366:
 	VMOVUPS Y0, 32(R10)
 	SHRQ    $0x02, R9
 	ADDQ    R8, DI
 	ADDQ    $0x00000040, R10
 	DECQ    R11
-	JNE     loop153
+	JNE     loop364
 	MOVQ    CX, DI
 	MOVQ    $0x00000040, R8
 
-skip152:
+skip363:
 	LEAQ     (DI)(R8*2), R9
 	ADDQ     R8, R9
 	VMOVUPS  (DI), Y0
@@ -2212,424 +5201,1597 @@ skip152:
 	VMOVUPS  Y0, 576(SI)
 	VMOVUPS  Y1, 768(SI)
 	LEAQ     Patch__size+0(BX), BX
-	DECQ     1424(SP)
-	JNE      loop151
+	DECQ     208(SP)
+	JNE      loop362
 	MOVQ     Gather_Block+Block_PlaneStride+0(AX), BX
 	SHLQ     $0x02, BX
-	ADDQ     BX, 1416(SP)
+	ADDQ     BX, 200(SP)
 	INCQ     DX
 	CMPQ     DX, Gather_Source+Map_Planes+8(AX)
-	JLT      loop150
+	JLT      loop361
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func scatterPointwiseDoubledAVX2(job *byte)
 // Requires: AVX, AVX2, FMA3
-TEXT ·scatterPointwiseDoubledAVX2(SB), $856-8
+TEXT ·scatterPointwiseDoubledAVX2(SB), $2328-8
 	VSTMXCSR (SP)
 	MOVL     (SP), AX
 	ORL      $0x00008040, AX
 	MOVL     AX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     job+0(FP), AX
-	LEAQ     71(SP), CX
-	ANDQ     $-64, CX
-	MOVQ     Scatter_Block+Block_Values+0(AX), DX
-	MOVQ     DX, 840(SP)
-	XORL     DX, DX
+	MOVQ     Scatter_Block+Block_Values+0(AX), CX
+	MOVQ     CX, 8(SP)
+	XORL     CX, CX
 
-loop156:
-	MOVQ    DX, BX
-	SHLQ    $0x05, BX
-	ADDQ    Scatter_Bias+0(AX), BX
-	VMOVUPS (BX), Y0
-	MOVQ    DX, BX
-	SHLQ    $0x05, BX
-	ADDQ    Scatter_Slopes+0(AX), BX
-	VMOVUPS (BX), Y1
-	MOVQ    Scatter_Patches+0(AX), BX
-	MOVQ    Scatter_Patches+8(AX), SI
-	MOVQ    SI, 848(SP)
+loop367:
+	MOVQ CX, DX
+	SHLQ $0x05, DX
+	ADDQ Scatter_Bias+0(AX), DX
+	MOVQ CX, BX
+	SHLQ $0x05, BX
+	ADDQ Scatter_Slopes+0(AX), BX
+	MOVQ Scatter_Patches+0(AX), SI
+	MOVQ Scatter_Patches+8(AX), DI
+	MOVQ DI, 16(SP)
 
-loop157:
-	MOVQ    Patch_Slot+0(BX), SI
-	SHLQ    $0x02, SI
-	ADDQ    840(SP), SI
-	VMOVUPS (SI), Y2
-	VMOVUPS 384(SI), Y3
-	VMOVUPS Y2, Y4
-	VMOVUPS Y3, Y5
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y4, 192(CX)
-	VMOVUPS Y3, 384(CX)
-	VMOVUPS Y5, 576(CX)
-	VMOVUPS 192(SI), Y2
-	VMOVUPS 576(SI), Y3
-	VMOVUPS Y2, Y4
-	VMOVUPS Y3, Y5
-	VMOVUPS Y2, 32(CX)
-	VMOVUPS Y4, 224(CX)
-	VMOVUPS Y3, 416(CX)
-	VMOVUPS Y5, 608(CX)
-	MOVQ    CX, SI
-	MOVQ    Patch_ResultMask+0(BX), DI
+loop368:
+	MOVQ      Patch_Slot+0(SI), DI
+	SHLQ      $0x02, DI
+	ADDQ      8(SP), DI
+	VMOVUPS   (DX), Y0
+	VADDPS    (DI), Y0, Y0
+	VMOVUPS   (DX), Y1
+	VADDPS    (DI), Y1, Y1
+	VMOVUPS   (DX), Y2
+	VADDPS    192(DI), Y2, Y2
+	VMOVUPS   (DX), Y3
+	VADDPS    192(DI), Y3, Y3
+	CMPQ      Scatter_Activation+0(AX), $0x01
+	JGT       skip370
+	JNE       skip371
+	VMOVUPS   (BX), Y4
+	VMULPS    Y4, Y0, Y5
+	VBLENDVPS Y0, Y5, Y0, Y0
+	VMULPS    Y4, Y1, Y5
+	VBLENDVPS Y1, Y5, Y1, Y1
+	VMULPS    Y4, Y2, Y5
+	VBLENDVPS Y2, Y5, Y2, Y2
+	VMULPS    Y4, Y3, Y4
+	VBLENDVPS Y3, Y4, Y3, Y3
+
+skip371:
+	JMP done369
+
+skip370:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip373
+	LEAQ        87(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VDIVPS      Y8, Y0, Y0
+	VDIVPS      Y9, Y1, Y1
+	VDIVPS      Y10, Y2, Y2
+	VDIVPS      Y11, Y3, Y3
+	JMP         done372
+
+skip373:
+	LEAQ        279(SP), R8
+	ANDQ        $-64, R8
+	LEAQ        471(SP), R9
+	ANDQ        $-64, R9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y8, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y9, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y10, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 64(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y11, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 96(R8)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R9
+	MOVQ        (R9)(CX*8), R9
+	ADDQ        Patch_Extras+0(SI), R9
+	SHLQ        $0x05, R9
+	ADDQ        Scatter_Arena+0(AX), R9
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R10
+	SHLQ        $0x05, R10
+	LEAQ        (R9)(R10*2), R11
+	ADDQ        R10, R11
+	MOVQ        Patch_ResultMask+0(SI), R10
+	CMPQ        R10, $0x0000ffff
+	JEQ         skip375
+	TESTQ       $0x00000001, R10
+	JEQ         skip376
+	VADDPS      (R9), Y0, Y0
+
+skip376:
+	TESTQ  $0x00000002, R10
+	JEQ    skip377
+	VADDPS 32(R9), Y1, Y1
+
+skip377:
+	TESTQ  $0x00000004, R10
+	JEQ    skip378
+	VADDPS 64(R9), Y2, Y2
+
+skip378:
+	TESTQ  $0x00000008, R10
+	JEQ    skip379
+	VADDPS 96(R9), Y3, Y3
+
+skip379:
+	JMP done374
+
+skip375:
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	VADDPS 64(R9), Y2, Y2
+	VADDPS 96(R9), Y3, Y3
+
+done374:
+	VMULPS (R8), Y0, Y0
+	VMULPS 32(R8), Y1, Y1
+	VMULPS 64(R8), Y2, Y2
+	VMULPS 96(R8), Y3, Y3
+
+done372:
+done369:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip380
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip381
+	VBROADCASTSS Scatter_Gain+0(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+
+skip381:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x00
+	JLE          skip382
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+0(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R9
+	CMPQ         R9, $0x0000ffff
+	JEQ          skip384
+	TESTQ        $0x00000001, R9
+	JEQ          skip385
+	VFMADD231PS  (R8), Y4, Y0
+
+skip385:
+	TESTQ       $0x00000002, R9
+	JEQ         skip386
+	VFMADD231PS 32(R8), Y4, Y1
+
+skip386:
+	TESTQ       $0x00000004, R9
+	JEQ         skip387
+	VFMADD231PS 64(R8), Y4, Y2
+
+skip387:
+	TESTQ       $0x00000008, R9
+	JEQ         skip388
+	VFMADD231PS 96(R8), Y4, Y3
+
+skip388:
+	JMP done383
+
+skip384:
+	VFMADD231PS (R8), Y4, Y0
+	VFMADD231PS 32(R8), Y4, Y1
+	VFMADD231PS 64(R8), Y4, Y2
+	VFMADD231PS 96(R8), Y4, Y3
+
+done383:
+skip382:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip389
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+8(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R9
+	CMPQ         R9, $0x0000ffff
+	JEQ          skip391
+	TESTQ        $0x00000001, R9
+	JEQ          skip392
+	VFMADD231PS  (R8), Y4, Y0
+
+skip392:
+	TESTQ       $0x00000002, R9
+	JEQ         skip393
+	VFMADD231PS 32(R8), Y4, Y1
+
+skip393:
+	TESTQ       $0x00000004, R9
+	JEQ         skip394
+	VFMADD231PS 64(R8), Y4, Y2
+
+skip394:
+	TESTQ       $0x00000008, R9
+	JEQ         skip395
+	VFMADD231PS 96(R8), Y4, Y3
+
+skip395:
+	JMP done390
+
+skip391:
+	VFMADD231PS (R8), Y4, Y0
+	VFMADD231PS 32(R8), Y4, Y1
+	VFMADD231PS 64(R8), Y4, Y2
+	VFMADD231PS 96(R8), Y4, Y3
+
+done390:
+skip389:
+skip380:
 	MOVQ    Scatter_Result+Map_Planes+0(AX), R8
-	MOVQ    (R8)(DX*8), R8
-	ADDQ    Patch_Result+0(BX), R8
+	MOVQ    (R8)(CX*8), R8
+	ADDQ    Patch_Result+0(SI), R8
 	SHLQ    $0x05, R8
 	ADDQ    Scatter_Arena+0(AX), R8
-	MOVQ    R8, R9
-	CMPQ    Scatter_ExtraCount+0(AX), $0x00
-	JLE     skip158
-	MOVQ    Scatter_Extras+0+Map_Planes+0(AX), R9
-	MOVQ    (R9)(DX*8), R9
-	ADDQ    Patch_Extras+0(BX), R9
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R9
 	SHLQ    $0x05, R9
-	ADDQ    Scatter_Arena+0(AX), R9
+	LEAQ    (R8)(R9*2), R10
+	ADDQ    R9, R10
+	MOVQ    Patch_ResultMask+0(SI), R9
+	CMPQ    R9, $0x0000ffff
+	JEQ     skip397
+	TESTQ   $0x00000001, R9
+	JEQ     skip398
+	VMOVUPS Y0, (R8)
 
-skip158:
-	MOVQ R8, R10
-	CMPQ Scatter_ExtraCount+0(AX), $0x01
-	JLE  skip159
-	MOVQ Scatter_Extras+Map__size+Map_Planes+0(AX), R10
-	MOVQ (R10)(DX*8), R10
-	ADDQ Patch_Extras+8(BX), R10
-	SHLQ $0x05, R10
-	ADDQ Scatter_Arena+0(AX), R10
+skip398:
+	TESTQ   $0x00000002, R9
+	JEQ     skip399
+	VMOVUPS Y1, 32(R8)
 
-skip159:
-loop160:
-	VMOVUPS   (SI), Y2
-	VMOVUPS   32(SI), Y3
-	ADDQ      $0x000000c0, SI
-	VMOVUPS   Y2, Y4
-	VMOVUPS   Y3, Y5
-	VADDPS    Y0, Y2, Y2
-	VADDPS    Y0, Y4, Y4
-	VADDPS    Y0, Y3, Y3
-	VADDPS    Y0, Y5, Y5
+skip399:
+	TESTQ   $0x00000004, R9
+	JEQ     skip400
+	VMOVUPS Y2, 64(R8)
+
+skip400:
+	TESTQ   $0x00000008, R9
+	JEQ     skip401
+	VMOVUPS Y3, 96(R8)
+
+skip401:
+	JMP done396
+
+skip397:
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+
+done396:
+	VMOVUPS   (DX), Y0
+	VADDPS    (DI), Y0, Y0
+	VMOVUPS   (DX), Y1
+	VADDPS    (DI), Y1, Y1
+	VMOVUPS   (DX), Y2
+	VADDPS    192(DI), Y2, Y2
+	VMOVUPS   (DX), Y3
+	VADDPS    192(DI), Y3, Y3
 	CMPQ      Scatter_Activation+0(AX), $0x01
-	JGT       skip162
-	JNE       skip163
-	VMULPS    Y1, Y2, Y6
-	VBLENDVPS Y2, Y6, Y2, Y2
-	VMULPS    Y1, Y4, Y6
-	VBLENDVPS Y4, Y6, Y4, Y4
-	VMULPS    Y1, Y3, Y6
-	VBLENDVPS Y3, Y6, Y3, Y3
-	VMULPS    Y1, Y5, Y6
-	VBLENDVPS Y5, Y6, Y5, Y5
+	JGT       skip403
+	JNE       skip404
+	VMOVUPS   (BX), Y4
+	VMULPS    Y4, Y0, Y5
+	VBLENDVPS Y0, Y5, Y0, Y0
+	VMULPS    Y4, Y1, Y5
+	VBLENDVPS Y1, Y5, Y1, Y1
+	VMULPS    Y4, Y2, Y5
+	VBLENDVPS Y2, Y5, Y2, Y2
+	VMULPS    Y4, Y3, Y4
+	VBLENDVPS Y3, Y4, Y3, Y3
 
-skip163:
-	CMPL         Scatter_Gain+0(AX), $0x3f800000
-	JEQ          skip164
-	VBROADCASTSS Scatter_Gain+0(AX), Y6
-	VMULPS       Y6, Y2, Y2
-	VMULPS       Y6, Y4, Y4
-	VMULPS       Y6, Y3, Y3
-	VMULPS       Y6, Y5, Y5
+skip404:
+	JMP done402
 
-skip164:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x00
-	JLE          skip165
-	VBROADCASTSS Scatter_ExtraGains+0(AX), Y6
-	TESTB        $0x01, DI
-	JEQ          skip166
-	VFMADD231PS  (R9), Y6, Y2
+skip403:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip406
+	LEAQ        663(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VDIVPS      Y8, Y0, Y0
+	VDIVPS      Y9, Y1, Y1
+	VDIVPS      Y10, Y2, Y2
+	VDIVPS      Y11, Y3, Y3
+	JMP         done405
 
-skip166:
-	TESTB       $0x02, DI
-	JEQ         skip167
-	VFMADD231PS 32(R9), Y6, Y4
+skip406:
+	LEAQ        855(SP), R8
+	ANDQ        $-64, R8
+	LEAQ        1047(SP), R9
+	ANDQ        $-64, R9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y8, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y9, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y10, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 64(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y11, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 96(R8)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R9
+	MOVQ        (R9)(CX*8), R9
+	ADDQ        Patch_Extras+0(SI), R9
+	SHLQ        $0x05, R9
+	ADDQ        Scatter_Arena+0(AX), R9
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R10
+	SHLQ        $0x05, R10
+	LEAQ        (R9)(R10*2), R11
+	ADDQ        R10, R11
+	MOVQ        Patch_ResultMask+0(SI), R11
+	CMPQ        R11, $0x0000ffff
+	JEQ         skip408
+	TESTQ       $0x00000010, R11
+	JEQ         skip409
+	VADDPS      (R9)(R10*1), Y0, Y0
 
-skip167:
-	TESTB       $0x04, DI
-	JEQ         skip168
-	VFMADD231PS 64(R9), Y6, Y3
+skip409:
+	TESTQ  $0x00000020, R11
+	JEQ    skip410
+	VADDPS 32(R9)(R10*1), Y1, Y1
 
-skip168:
-	TESTB       $0x08, DI
-	JEQ         skip169
-	VFMADD231PS 96(R9), Y6, Y5
+skip410:
+	TESTQ  $0x00000040, R11
+	JEQ    skip411
+	VADDPS 64(R9)(R10*1), Y2, Y2
 
-skip169:
-skip165:
-	CMPQ         Scatter_ExtraCount+0(AX), $0x01
-	JLE          skip170
-	VBROADCASTSS Scatter_ExtraGains+4(AX), Y6
-	TESTB        $0x01, DI
-	JEQ          skip171
-	VFMADD231PS  (R10), Y6, Y2
+skip411:
+	TESTQ  $0x00000080, R11
+	JEQ    skip412
+	VADDPS 96(R9)(R10*1), Y3, Y3
 
-skip171:
-	TESTB       $0x02, DI
-	JEQ         skip172
-	VFMADD231PS 32(R10), Y6, Y4
+skip412:
+	JMP done407
 
-skip172:
-	TESTB       $0x04, DI
-	JEQ         skip173
-	VFMADD231PS 64(R10), Y6, Y3
+skip408:
+	VADDPS (R9)(R10*1), Y0, Y0
+	VADDPS 32(R9)(R10*1), Y1, Y1
+	VADDPS 64(R9)(R10*1), Y2, Y2
+	VADDPS 96(R9)(R10*1), Y3, Y3
 
-skip173:
-	TESTB       $0x08, DI
-	JEQ         skip174
-	VFMADD231PS 96(R10), Y6, Y5
+done407:
+	VMULPS (R8), Y0, Y0
+	VMULPS 32(R8), Y1, Y1
+	VMULPS 64(R8), Y2, Y2
+	VMULPS 96(R8), Y3, Y3
 
-skip174:
-skip170:
-	JMP done161
-
-skip162:
-	VMULPS       splatbfb8aa3b<>+0(SB), Y2, Y6
-	VMULPS       splatbfb8aa3b<>+0(SB), Y4, Y7
-	VMULPS       splatbfb8aa3b<>+0(SB), Y3, Y8
-	VMULPS       splatbfb8aa3b<>+0(SB), Y5, Y9
-	VMINPS       splat42fa0000<>+0(SB), Y6, Y6
-	VMINPS       splat42fa0000<>+0(SB), Y7, Y7
-	VMINPS       splat42fa0000<>+0(SB), Y8, Y8
-	VMINPS       splat42fa0000<>+0(SB), Y9, Y9
-	VMAXPS       splatc2fa0000<>+0(SB), Y6, Y6
-	VMAXPS       splatc2fa0000<>+0(SB), Y7, Y7
-	VMAXPS       splatc2fa0000<>+0(SB), Y8, Y8
-	VMAXPS       splatc2fa0000<>+0(SB), Y9, Y9
-	VADDPS       splat4b40007f<>+0(SB), Y6, Y10
-	VADDPS       splat4b40007f<>+0(SB), Y7, Y11
-	VADDPS       splat4b40007f<>+0(SB), Y8, Y12
-	VADDPS       splat4b40007f<>+0(SB), Y9, Y13
-	VSUBPS       splat4b40007f<>+0(SB), Y10, Y14
-	VSUBPS       Y14, Y6, Y6
-	VSUBPS       splat4b40007f<>+0(SB), Y11, Y14
-	VSUBPS       Y14, Y7, Y7
-	VSUBPS       splat4b40007f<>+0(SB), Y12, Y14
-	VSUBPS       Y14, Y8, Y8
-	VSUBPS       splat4b40007f<>+0(SB), Y13, Y14
-	VSUBPS       Y14, Y9, Y9
-	VPSLLD       $0x17, Y10, Y10
-	VPSLLD       $0x17, Y11, Y11
-	VPSLLD       $0x17, Y12, Y12
-	VPSLLD       $0x17, Y13, Y13
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y14
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y15
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3f317215<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3f317215<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3f800000<>+0(SB), Y6, Y14
-	VFMADD213PS  splat3f800000<>+0(SB), Y7, Y15
-	VFMADD213PS  splat3f800000<>+0(SB), Y10, Y14
-	VFMADD213PS  splat3f800000<>+0(SB), Y11, Y15
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y6
-	VMOVUPS      splat3aaddd0a<>+0(SB), Y7
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3c1e7544<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3d635ba9<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3e75fcde<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3f317215<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3f317215<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3f800000<>+0(SB), Y8, Y6
-	VFMADD213PS  splat3f800000<>+0(SB), Y9, Y7
-	VFMADD213PS  splat3f800000<>+0(SB), Y12, Y6
-	VFMADD213PS  splat3f800000<>+0(SB), Y13, Y7
+done405:
+done402:
 	CMPQ         Scatter_Activation+0(AX), $0x03
-	JEQ          skip176
-	VDIVPS       Y14, Y2, Y2
-	VDIVPS       Y15, Y4, Y4
-	VDIVPS       Y6, Y3, Y3
-	VDIVPS       Y7, Y5, Y5
+	JEQ          skip413
 	CMPL         Scatter_Gain+0(AX), $0x3f800000
-	JEQ          skip177
-	VBROADCASTSS Scatter_Gain+0(AX), Y6
-	VMULPS       Y6, Y2, Y2
-	VMULPS       Y6, Y4, Y4
-	VMULPS       Y6, Y3, Y3
-	VMULPS       Y6, Y5, Y5
+	JEQ          skip414
+	VBROADCASTSS Scatter_Gain+0(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
 
-skip177:
+skip414:
 	CMPQ         Scatter_ExtraCount+0(AX), $0x00
-	JLE          skip178
-	VBROADCASTSS Scatter_ExtraGains+0(AX), Y6
-	TESTB        $0x01, DI
-	JEQ          skip179
-	VFMADD231PS  (R9), Y6, Y2
+	JLE          skip415
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+0(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip417
+	TESTQ        $0x00000010, R10
+	JEQ          skip418
+	VFMADD231PS  (R8)(R9*1), Y4, Y0
 
-skip179:
-	TESTB       $0x02, DI
-	JEQ         skip180
-	VFMADD231PS 32(R9), Y6, Y4
+skip418:
+	TESTQ       $0x00000020, R10
+	JEQ         skip419
+	VFMADD231PS 32(R8)(R9*1), Y4, Y1
 
-skip180:
-	TESTB       $0x04, DI
-	JEQ         skip181
-	VFMADD231PS 64(R9), Y6, Y3
+skip419:
+	TESTQ       $0x00000040, R10
+	JEQ         skip420
+	VFMADD231PS 64(R8)(R9*1), Y4, Y2
 
-skip181:
-	TESTB       $0x08, DI
-	JEQ         skip182
-	VFMADD231PS 96(R9), Y6, Y5
+skip420:
+	TESTQ       $0x00000080, R10
+	JEQ         skip421
+	VFMADD231PS 96(R8)(R9*1), Y4, Y3
 
-skip182:
-skip178:
+skip421:
+	JMP done416
+
+skip417:
+	VFMADD231PS (R8)(R9*1), Y4, Y0
+	VFMADD231PS 32(R8)(R9*1), Y4, Y1
+	VFMADD231PS 64(R8)(R9*1), Y4, Y2
+	VFMADD231PS 96(R8)(R9*1), Y4, Y3
+
+done416:
+skip415:
 	CMPQ         Scatter_ExtraCount+0(AX), $0x01
-	JLE          skip183
-	VBROADCASTSS Scatter_ExtraGains+4(AX), Y6
-	TESTB        $0x01, DI
-	JEQ          skip184
-	VFMADD231PS  (R10), Y6, Y2
+	JLE          skip422
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+8(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip424
+	TESTQ        $0x00000010, R10
+	JEQ          skip425
+	VFMADD231PS  (R8)(R9*1), Y4, Y0
 
-skip184:
-	TESTB       $0x02, DI
-	JEQ         skip185
-	VFMADD231PS 32(R10), Y6, Y4
+skip425:
+	TESTQ       $0x00000020, R10
+	JEQ         skip426
+	VFMADD231PS 32(R8)(R9*1), Y4, Y1
 
-skip185:
-	TESTB       $0x04, DI
-	JEQ         skip186
-	VFMADD231PS 64(R10), Y6, Y3
+skip426:
+	TESTQ       $0x00000040, R10
+	JEQ         skip427
+	VFMADD231PS 64(R8)(R9*1), Y4, Y2
 
-skip186:
-	TESTB       $0x08, DI
-	JEQ         skip187
-	VFMADD231PS 96(R10), Y6, Y5
+skip427:
+	TESTQ       $0x00000080, R10
+	JEQ         skip428
+	VFMADD231PS 96(R8)(R9*1), Y4, Y3
 
-skip187:
-skip183:
-	JMP done175
+skip428:
+	JMP done423
 
-skip176:
-	TESTB  $0x01, DI
-	JEQ    skip188
-	VADDPS (R9), Y2, Y2
+skip424:
+	VFMADD231PS (R8)(R9*1), Y4, Y0
+	VFMADD231PS 32(R8)(R9*1), Y4, Y1
+	VFMADD231PS 64(R8)(R9*1), Y4, Y2
+	VFMADD231PS 96(R8)(R9*1), Y4, Y3
 
-skip188:
-	TESTB  $0x02, DI
-	JEQ    skip189
-	VADDPS 32(R9), Y4, Y4
+done423:
+skip422:
+skip413:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), R8
+	MOVQ    (R8)(CX*8), R8
+	ADDQ    Patch_Result+0(SI), R8
+	SHLQ    $0x05, R8
+	ADDQ    Scatter_Arena+0(AX), R8
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R9
+	SHLQ    $0x05, R9
+	LEAQ    (R8)(R9*2), R10
+	ADDQ    R9, R10
+	MOVQ    Patch_ResultMask+0(SI), R10
+	CMPQ    R10, $0x0000ffff
+	JEQ     skip430
+	TESTQ   $0x00000010, R10
+	JEQ     skip431
+	VMOVUPS Y0, (R8)(R9*1)
 
-skip189:
-	TESTB  $0x04, DI
-	JEQ    skip190
-	VADDPS 64(R9), Y3, Y3
+skip431:
+	TESTQ   $0x00000020, R10
+	JEQ     skip432
+	VMOVUPS Y1, 32(R8)(R9*1)
 
-skip190:
-	TESTB  $0x08, DI
-	JEQ    skip191
-	VADDPS 96(R9), Y5, Y5
+skip432:
+	TESTQ   $0x00000040, R10
+	JEQ     skip433
+	VMOVUPS Y2, 64(R8)(R9*1)
 
-skip191:
-	VMOVUPS splat3f800000<>+0(SB), Y8
-	VDIVPS  Y14, Y8, Y14
-	VSUBPS  splat3f000000<>+0(SB), Y14, Y8
-	VMULPS  Y8, Y2, Y2
-	VMOVUPS splat3f800000<>+0(SB), Y8
-	VDIVPS  Y15, Y8, Y15
-	VSUBPS  splat3f000000<>+0(SB), Y15, Y8
-	VMULPS  Y8, Y4, Y4
-	VMOVUPS splat3f800000<>+0(SB), Y8
-	VDIVPS  Y6, Y8, Y6
-	VSUBPS  splat3f000000<>+0(SB), Y6, Y6
-	VMULPS  Y6, Y3, Y3
-	VMOVUPS splat3f800000<>+0(SB), Y6
-	VDIVPS  Y7, Y6, Y7
-	VSUBPS  splat3f000000<>+0(SB), Y7, Y6
-	VMULPS  Y6, Y5, Y5
+skip433:
+	TESTQ   $0x00000080, R10
+	JEQ     skip434
+	VMOVUPS Y3, 96(R8)(R9*1)
 
-done175:
-done161:
-	TESTB   $0x01, DI
-	JEQ     skip192
-	VMOVUPS Y2, (R8)
+skip434:
+	JMP done429
 
-skip192:
-	TESTB   $0x02, DI
-	JEQ     skip193
-	VMOVUPS Y4, 32(R8)
+skip430:
+	VMOVUPS Y0, (R8)(R9*1)
+	VMOVUPS Y1, 32(R8)(R9*1)
+	VMOVUPS Y2, 64(R8)(R9*1)
+	VMOVUPS Y3, 96(R8)(R9*1)
 
-skip193:
-	TESTB   $0x04, DI
-	JEQ     skip194
-	VMOVUPS Y3, 64(R8)
+done429:
+	VMOVUPS   (DX), Y0
+	VADDPS    384(DI), Y0, Y0
+	VMOVUPS   (DX), Y1
+	VADDPS    384(DI), Y1, Y1
+	VMOVUPS   (DX), Y2
+	VADDPS    576(DI), Y2, Y2
+	VMOVUPS   (DX), Y3
+	VADDPS    576(DI), Y3, Y3
+	CMPQ      Scatter_Activation+0(AX), $0x01
+	JGT       skip436
+	JNE       skip437
+	VMOVUPS   (BX), Y4
+	VMULPS    Y4, Y0, Y5
+	VBLENDVPS Y0, Y5, Y0, Y0
+	VMULPS    Y4, Y1, Y5
+	VBLENDVPS Y1, Y5, Y1, Y1
+	VMULPS    Y4, Y2, Y5
+	VBLENDVPS Y2, Y5, Y2, Y2
+	VMULPS    Y4, Y3, Y4
+	VBLENDVPS Y3, Y4, Y3, Y3
 
-skip194:
-	TESTB   $0x08, DI
-	JEQ     skip195
-	VMOVUPS Y5, 96(R8)
+skip437:
+	JMP done435
 
-skip195:
-	MOVQ Scatter_Result+Map_Pitch+0(AX), R11
-	SHLQ $0x05, R11
-	ADDQ R11, R8
-	CMPQ Scatter_ExtraCount+0(AX), $0x00
-	JLE  skip196
-	MOVQ Scatter_Extras+0+Map_Pitch+0(AX), R11
-	SHLQ $0x05, R11
-	ADDQ R11, R9
-	MOVQ Scatter_Extras+Map__size+Map_Pitch+0(AX), R11
-	SHLQ $0x05, R11
-	ADDQ R11, R10
+skip436:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip439
+	LEAQ        1239(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VDIVPS      Y8, Y0, Y0
+	VDIVPS      Y9, Y1, Y1
+	VDIVPS      Y10, Y2, Y2
+	VDIVPS      Y11, Y3, Y3
+	JMP         done438
 
-skip196:
-	SHRQ     $0x04, DI
-	JNE      loop160
-	LEAQ     Patch__size+0(BX), BX
-	DECQ     848(SP)
-	JNE      loop157
-	MOVQ     Scatter_Block+Block_PlaneStride+0(AX), BX
-	SHLQ     $0x02, BX
-	ADDQ     BX, 840(SP)
-	INCQ     DX
-	CMPQ     DX, Scatter_Result+Map_Planes+8(AX)
-	JLT      loop156
+skip439:
+	LEAQ        1431(SP), R8
+	ANDQ        $-64, R8
+	LEAQ        1623(SP), R9
+	ANDQ        $-64, R9
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R9)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R9), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y8, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y9, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y10, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 64(R8)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y11, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 96(R8)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R9
+	MOVQ        (R9)(CX*8), R9
+	ADDQ        Patch_Extras+0(SI), R9
+	SHLQ        $0x05, R9
+	ADDQ        Scatter_Arena+0(AX), R9
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R10
+	SHLQ        $0x05, R10
+	LEAQ        (R9)(R10*2), R11
+	ADDQ        R10, R11
+	MOVQ        Patch_ResultMask+0(SI), R11
+	CMPQ        R11, $0x0000ffff
+	JEQ         skip441
+	TESTQ       $0x00000100, R11
+	JEQ         skip442
+	VADDPS      (R9)(R10*2), Y0, Y0
+
+skip442:
+	TESTQ  $0x00000200, R11
+	JEQ    skip443
+	VADDPS 32(R9)(R10*2), Y1, Y1
+
+skip443:
+	TESTQ  $0x00000400, R11
+	JEQ    skip444
+	VADDPS 64(R9)(R10*2), Y2, Y2
+
+skip444:
+	TESTQ  $0x00000800, R11
+	JEQ    skip445
+	VADDPS 96(R9)(R10*2), Y3, Y3
+
+skip445:
+	JMP done440
+
+skip441:
+	VADDPS (R9)(R10*2), Y0, Y0
+	VADDPS 32(R9)(R10*2), Y1, Y1
+	VADDPS 64(R9)(R10*2), Y2, Y2
+	VADDPS 96(R9)(R10*2), Y3, Y3
+
+done440:
+	VMULPS (R8), Y0, Y0
+	VMULPS 32(R8), Y1, Y1
+	VMULPS 64(R8), Y2, Y2
+	VMULPS 96(R8), Y3, Y3
+
+done438:
+done435:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip446
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip447
+	VBROADCASTSS Scatter_Gain+0(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+
+skip447:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x00
+	JLE          skip448
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+0(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip450
+	TESTQ        $0x00000100, R10
+	JEQ          skip451
+	VFMADD231PS  (R8)(R9*2), Y4, Y0
+
+skip451:
+	TESTQ       $0x00000200, R10
+	JEQ         skip452
+	VFMADD231PS 32(R8)(R9*2), Y4, Y1
+
+skip452:
+	TESTQ       $0x00000400, R10
+	JEQ         skip453
+	VFMADD231PS 64(R8)(R9*2), Y4, Y2
+
+skip453:
+	TESTQ       $0x00000800, R10
+	JEQ         skip454
+	VFMADD231PS 96(R8)(R9*2), Y4, Y3
+
+skip454:
+	JMP done449
+
+skip450:
+	VFMADD231PS (R8)(R9*2), Y4, Y0
+	VFMADD231PS 32(R8)(R9*2), Y4, Y1
+	VFMADD231PS 64(R8)(R9*2), Y4, Y2
+	VFMADD231PS 96(R8)(R9*2), Y4, Y3
+
+done449:
+skip448:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip455
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), R8
+	MOVQ         (R8)(CX*8), R8
+	ADDQ         Patch_Extras+8(SI), R8
+	SHLQ         $0x05, R8
+	ADDQ         Scatter_Arena+0(AX), R8
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R9
+	SHLQ         $0x05, R9
+	LEAQ         (R8)(R9*2), R10
+	ADDQ         R9, R10
+	MOVQ         Patch_ResultMask+0(SI), R10
+	CMPQ         R10, $0x0000ffff
+	JEQ          skip457
+	TESTQ        $0x00000100, R10
+	JEQ          skip458
+	VFMADD231PS  (R8)(R9*2), Y4, Y0
+
+skip458:
+	TESTQ       $0x00000200, R10
+	JEQ         skip459
+	VFMADD231PS 32(R8)(R9*2), Y4, Y1
+
+skip459:
+	TESTQ       $0x00000400, R10
+	JEQ         skip460
+	VFMADD231PS 64(R8)(R9*2), Y4, Y2
+
+skip460:
+	TESTQ       $0x00000800, R10
+	JEQ         skip461
+	VFMADD231PS 96(R8)(R9*2), Y4, Y3
+
+skip461:
+	JMP done456
+
+skip457:
+	VFMADD231PS (R8)(R9*2), Y4, Y0
+	VFMADD231PS 32(R8)(R9*2), Y4, Y1
+	VFMADD231PS 64(R8)(R9*2), Y4, Y2
+	VFMADD231PS 96(R8)(R9*2), Y4, Y3
+
+done456:
+skip455:
+skip446:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), R8
+	MOVQ    (R8)(CX*8), R8
+	ADDQ    Patch_Result+0(SI), R8
+	SHLQ    $0x05, R8
+	ADDQ    Scatter_Arena+0(AX), R8
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R9
+	SHLQ    $0x05, R9
+	LEAQ    (R8)(R9*2), R10
+	ADDQ    R9, R10
+	MOVQ    Patch_ResultMask+0(SI), R10
+	CMPQ    R10, $0x0000ffff
+	JEQ     skip463
+	TESTQ   $0x00000100, R10
+	JEQ     skip464
+	VMOVUPS Y0, (R8)(R9*2)
+
+skip464:
+	TESTQ   $0x00000200, R10
+	JEQ     skip465
+	VMOVUPS Y1, 32(R8)(R9*2)
+
+skip465:
+	TESTQ   $0x00000400, R10
+	JEQ     skip466
+	VMOVUPS Y2, 64(R8)(R9*2)
+
+skip466:
+	TESTQ   $0x00000800, R10
+	JEQ     skip467
+	VMOVUPS Y3, 96(R8)(R9*2)
+
+skip467:
+	JMP done462
+
+skip463:
+	VMOVUPS Y0, (R8)(R9*2)
+	VMOVUPS Y1, 32(R8)(R9*2)
+	VMOVUPS Y2, 64(R8)(R9*2)
+	VMOVUPS Y3, 96(R8)(R9*2)
+
+done462:
+	VMOVUPS   (DX), Y0
+	VADDPS    384(DI), Y0, Y0
+	VMOVUPS   (DX), Y1
+	VADDPS    384(DI), Y1, Y1
+	VMOVUPS   (DX), Y2
+	VADDPS    576(DI), Y2, Y2
+	VMOVUPS   (DX), Y3
+	VADDPS    576(DI), Y3, Y3
+	CMPQ      Scatter_Activation+0(AX), $0x01
+	JGT       skip469
+	JNE       skip470
+	VMOVUPS   (BX), Y4
+	VMULPS    Y4, Y0, Y5
+	VBLENDVPS Y0, Y5, Y0, Y0
+	VMULPS    Y4, Y1, Y5
+	VBLENDVPS Y1, Y5, Y1, Y1
+	VMULPS    Y4, Y2, Y5
+	VBLENDVPS Y2, Y5, Y2, Y2
+	VMULPS    Y4, Y3, Y4
+	VBLENDVPS Y3, Y4, Y3, Y3
+
+skip470:
+	JMP done468
+
+skip469:
+	CMPQ        Scatter_Activation+0(AX), $0x03
+	JEQ         skip472
+	LEAQ        1815(SP), DI
+	ANDQ        $-64, DI
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(DI)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (DI), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(DI), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(DI), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(DI), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VDIVPS      Y8, Y0, Y0
+	VDIVPS      Y9, Y1, Y1
+	VDIVPS      Y10, Y2, Y2
+	VDIVPS      Y11, Y3, Y3
+	JMP         done471
+
+skip472:
+	LEAQ        2007(SP), DI
+	ANDQ        $-64, DI
+	LEAQ        2199(SP), R8
+	ANDQ        $-64, R8
+	VMULPS      splatbfb8aa3b<>+0(SB), Y0, Y4
+	VMULPS      splatbfb8aa3b<>+0(SB), Y1, Y5
+	VMULPS      splatbfb8aa3b<>+0(SB), Y2, Y6
+	VMULPS      splatbfb8aa3b<>+0(SB), Y3, Y7
+	VMINPS      splat42fa0000<>+0(SB), Y4, Y4
+	VMINPS      splat42fa0000<>+0(SB), Y5, Y5
+	VMINPS      splat42fa0000<>+0(SB), Y6, Y6
+	VMINPS      splat42fa0000<>+0(SB), Y7, Y7
+	VMAXPS      splatc2fa0000<>+0(SB), Y4, Y4
+	VMAXPS      splatc2fa0000<>+0(SB), Y5, Y5
+	VMAXPS      splatc2fa0000<>+0(SB), Y6, Y6
+	VMAXPS      splatc2fa0000<>+0(SB), Y7, Y7
+	VADDPS      splat4b40007f<>+0(SB), Y4, Y8
+	VADDPS      splat4b40007f<>+0(SB), Y5, Y9
+	VADDPS      splat4b40007f<>+0(SB), Y6, Y10
+	VADDPS      splat4b40007f<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, (R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, 32(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y9, Y9
+	VMOVUPS     Y10, 64(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y10, Y10
+	VMOVUPS     Y11, 96(R8)
+	VSUBPS      splat4b40007f<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y8
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y9
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y10
+	VMOVUPS     splat3aaddd0a<>+0(SB), Y11
+	VFMADD213PS splat3c1e7544<>+0(SB), Y4, Y8
+	VFMADD213PS splat3c1e7544<>+0(SB), Y5, Y9
+	VFMADD213PS splat3c1e7544<>+0(SB), Y6, Y10
+	VFMADD213PS splat3c1e7544<>+0(SB), Y7, Y11
+	VFMADD213PS splat3d635ba9<>+0(SB), Y4, Y8
+	VFMADD213PS splat3d635ba9<>+0(SB), Y5, Y9
+	VFMADD213PS splat3d635ba9<>+0(SB), Y6, Y10
+	VFMADD213PS splat3d635ba9<>+0(SB), Y7, Y11
+	VFMADD213PS splat3e75fcde<>+0(SB), Y4, Y8
+	VFMADD213PS splat3e75fcde<>+0(SB), Y5, Y9
+	VFMADD213PS splat3e75fcde<>+0(SB), Y6, Y10
+	VFMADD213PS splat3e75fcde<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f317215<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f317215<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f317215<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f317215<>+0(SB), Y7, Y11
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS splat3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS splat3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS splat3f800000<>+0(SB), Y7, Y11
+	VMOVUPS     (R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y8
+	VMOVUPS     32(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y9
+	VMOVUPS     64(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y10
+	VMOVUPS     96(R8), Y4
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD213PS splat3f800000<>+0(SB), Y4, Y11
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y8, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, (DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y9, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 32(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y10, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 64(DI)
+	VMOVUPS     splat3f800000<>+0(SB), Y4
+	VDIVPS      Y11, Y4, Y4
+	VSUBPS      splat3f000000<>+0(SB), Y4, Y4
+	VMOVUPS     Y4, 96(DI)
+	MOVQ        Scatter_Extras+0*Map__size+Map_Planes+0(AX), R8
+	MOVQ        (R8)(CX*8), R8
+	ADDQ        Patch_Extras+0(SI), R8
+	SHLQ        $0x05, R8
+	ADDQ        Scatter_Arena+0(AX), R8
+	MOVQ        Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R9
+	SHLQ        $0x05, R9
+	LEAQ        (R8)(R9*2), R8
+	ADDQ        R9, R8
+	MOVQ        Patch_ResultMask+0(SI), R9
+	CMPQ        R9, $0x0000ffff
+	JEQ         skip474
+	TESTQ       $0x00001000, R9
+	JEQ         skip475
+	VADDPS      (R8), Y0, Y0
+
+skip475:
+	TESTQ  $0x00002000, R9
+	JEQ    skip476
+	VADDPS 32(R8), Y1, Y1
+
+skip476:
+	TESTQ  $0x00004000, R9
+	JEQ    skip477
+	VADDPS 64(R8), Y2, Y2
+
+skip477:
+	TESTQ  $0x00008000, R9
+	JEQ    skip478
+	VADDPS 96(R8), Y3, Y3
+
+skip478:
+	JMP done473
+
+skip474:
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	VADDPS 64(R8), Y2, Y2
+	VADDPS 96(R8), Y3, Y3
+
+done473:
+	VMULPS (DI), Y0, Y0
+	VMULPS 32(DI), Y1, Y1
+	VMULPS 64(DI), Y2, Y2
+	VMULPS 96(DI), Y3, Y3
+
+done471:
+done468:
+	CMPQ         Scatter_Activation+0(AX), $0x03
+	JEQ          skip479
+	CMPL         Scatter_Gain+0(AX), $0x3f800000
+	JEQ          skip480
+	VBROADCASTSS Scatter_Gain+0(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+
+skip480:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x00
+	JLE          skip481
+	VBROADCASTSS Scatter_ExtraGains+0(AX), Y4
+	MOVQ         Scatter_Extras+0*Map__size+Map_Planes+0(AX), DI
+	MOVQ         (DI)(CX*8), DI
+	ADDQ         Patch_Extras+0(SI), DI
+	SHLQ         $0x05, DI
+	ADDQ         Scatter_Arena+0(AX), DI
+	MOVQ         Scatter_Extras+0*Map__size+Map_Pitch+0(AX), R8
+	SHLQ         $0x05, R8
+	LEAQ         (DI)(R8*2), DI
+	ADDQ         R8, DI
+	MOVQ         Patch_ResultMask+0(SI), R8
+	CMPQ         R8, $0x0000ffff
+	JEQ          skip483
+	TESTQ        $0x00001000, R8
+	JEQ          skip484
+	VFMADD231PS  (DI), Y4, Y0
+
+skip484:
+	TESTQ       $0x00002000, R8
+	JEQ         skip485
+	VFMADD231PS 32(DI), Y4, Y1
+
+skip485:
+	TESTQ       $0x00004000, R8
+	JEQ         skip486
+	VFMADD231PS 64(DI), Y4, Y2
+
+skip486:
+	TESTQ       $0x00008000, R8
+	JEQ         skip487
+	VFMADD231PS 96(DI), Y4, Y3
+
+skip487:
+	JMP done482
+
+skip483:
+	VFMADD231PS (DI), Y4, Y0
+	VFMADD231PS 32(DI), Y4, Y1
+	VFMADD231PS 64(DI), Y4, Y2
+	VFMADD231PS 96(DI), Y4, Y3
+
+done482:
+skip481:
+	CMPQ         Scatter_ExtraCount+0(AX), $0x01
+	JLE          skip488
+	VBROADCASTSS Scatter_ExtraGains+4(AX), Y4
+	MOVQ         Scatter_Extras+1*Map__size+Map_Planes+0(AX), DI
+	MOVQ         (DI)(CX*8), DI
+	ADDQ         Patch_Extras+8(SI), DI
+	SHLQ         $0x05, DI
+	ADDQ         Scatter_Arena+0(AX), DI
+	MOVQ         Scatter_Extras+1*Map__size+Map_Pitch+0(AX), R8
+	SHLQ         $0x05, R8
+	LEAQ         (DI)(R8*2), DI
+	ADDQ         R8, DI
+	MOVQ         Patch_ResultMask+0(SI), R8
+	CMPQ         R8, $0x0000ffff
+	JEQ          skip490
+	TESTQ        $0x00001000, R8
+	JEQ          skip491
+	VFMADD231PS  (DI), Y4, Y0
+
+skip491:
+	TESTQ       $0x00002000, R8
+	JEQ         skip492
+	VFMADD231PS 32(DI), Y4, Y1
+
+skip492:
+	TESTQ       $0x00004000, R8
+	JEQ         skip493
+	VFMADD231PS 64(DI), Y4, Y2
+
+skip493:
+	TESTQ       $0x00008000, R8
+	JEQ         skip494
+	VFMADD231PS 96(DI), Y4, Y3
+
+skip494:
+	JMP done489
+
+skip490:
+	VFMADD231PS (DI), Y4, Y0
+	VFMADD231PS 32(DI), Y4, Y1
+	VFMADD231PS 64(DI), Y4, Y2
+	VFMADD231PS 96(DI), Y4, Y3
+
+done489:
+skip488:
+skip479:
+	MOVQ    Scatter_Result+Map_Planes+0(AX), DI
+	MOVQ    (DI)(CX*8), DI
+	ADDQ    Patch_Result+0(SI), DI
+	SHLQ    $0x05, DI
+	ADDQ    Scatter_Arena+0(AX), DI
+	MOVQ    Scatter_Result+Map_Pitch+0(AX), R8
+	SHLQ    $0x05, R8
+	LEAQ    (DI)(R8*2), DI
+	ADDQ    R8, DI
+	MOVQ    Patch_ResultMask+0(SI), R8
+	CMPQ    R8, $0x0000ffff
+	JEQ     skip496
+	TESTQ   $0x00001000, R8
+	JEQ     skip497
+	VMOVUPS Y0, (DI)
+
+skip497:
+	TESTQ   $0x00002000, R8
+	JEQ     skip498
+	VMOVUPS Y1, 32(DI)
+
+skip498:
+	TESTQ   $0x00004000, R8
+	JEQ     skip499
+	VMOVUPS Y2, 64(DI)
+
+skip499:
+	TESTQ   $0x00008000, R8
+	JEQ     skip500
+	VMOVUPS Y3, 96(DI)
+
+skip500:
+	JMP done495
+
+skip496:
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+
+done495:
+	LEAQ     Patch__size+0(SI), SI
+	DECQ     16(SP)
+	JNE      loop368
+	MOVQ     Scatter_Block+Block_PlaneStride+0(AX), DX
+	SHLQ     $0x02, DX
+	ADDQ     DX, 8(SP)
+	INCQ     CX
+	CMPQ     CX, Scatter_Result+Map_Planes+8(AX)
+	JLT      loop367
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func multiplyAVX2(job *byte)
 // Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·multiplyAVX2(SB), $80-8
+TEXT ·multiplyAVX2(SB), $72-8
 	VSTMXCSR (SP)
 	MOVL     (SP), AX
 	ORL      $0x00008040, AX
 	MOVL     AX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     job+0(FP), AX
-	MOVQ     Multiply_Block+Block_Values+0(AX), CX
-	MOVQ     CX, 8(SP)
+	MOVQ     $0x00000000, CX
 	MOVQ     Multiply_Block+Block_PlaneStride+0(AX), DX
 	SHLQ     $0x02, DX
-	MOVQ     Multiply_Weights+0(AX), CX
-	MOVQ     CX, 16(SP)
-	MOVQ     Multiply_Positions+0(AX), CX
-	MOVQ     CX, 24(SP)
+	MOVQ     Multiply_Weights+0(AX), BX
+	MOVQ     BX, 8(SP)
+	MOVQ     Multiply_Positions+0(AX), BX
+	MOVQ     BX, 16(SP)
 
-loop197:
-	MOVQ 16(SP), BX
-	MOVQ 8(SP), SI
-	MOVQ Multiply_Panels+Panels_Wide+0(AX), CX
-	MOVQ CX, 32(SP)
-	CMPQ 32(SP), $0x00
-	JEQ  skip198
+loop501:
+	MOVQ 8(SP), BX
+	MOVQ Multiply_Block+Block_Values+0(AX), SI
+	ADDQ CX, SI
+	MOVQ Multiply_Panels+Panels_Wide+0(AX), DI
+	MOVQ DI, 24(SP)
+	CMPQ 24(SP), $0x00
+	JEQ  skip502
 
-loop199:
-	XORL DI, DI
-	MOVQ Multiply_PrefetchLead+0(AX), CX
-	ADDQ BX, CX
+loop503:
+	MOVQ $0x00000000, DI
 	MOVQ Multiply_Groups+0(AX), R8
-	MOVQ R8, 40(SP)
+	MOVQ R8, 32(SP)
+	LEAQ 8192(BX), R9
 
-loop200:
-	MOVQ    $0x00001bc0, R9
+loop504:
+	MOVQ    $0x00001bc0, R10
 	MOVQ    $0x000000c0, R8
 	SUBQ    DI, R8
-	CMPQ    40(SP), $0x01
-	CMOVQEQ R8, R9
+	CMPQ    32(SP), $0x01
+	CMOVQEQ R8, R10
 	MOVQ    BX, R8
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -2643,189 +6805,187 @@ loop200:
 	VXORPS  Y9, Y9, Y9
 	VXORPS  Y10, Y10, Y10
 	VXORPS  Y11, Y11, Y11
-	MOVQ    8(SP), R10
-	LEAQ    288(R10)(DI*1), R10
-	MOVQ    Multiply_Lanes+0(AX), R11
-	MOVQ    Multiply_Lanes+8(AX), R12
+	LEAQ    288(CX)(DI*1), R11
+	MOVQ    Multiply_Sources+0(AX), R12
+	MOVQ    Multiply_Sources+8(AX), R13
 
-loop201:
-	PREFETCHT0   -96(R10)(R9*1)
-	PREFETCHT0   -32(R10)(R9*1)
-	PREFETCHT0   32(R10)(R9*1)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	ADDQ         Multiply_PrefetchStep+0(AX), CX
-	MOVBQZX      (R11), R13
-	CMPQ         R13, $0x08
-	JNE          skip203
+loop505:
+	MOVQ         SourcePlane_Values+0(R12), R14
+	MOVQ         SourcePlane_Lanes+0(R12), R15
+	ADDQ         R11, R14
+	PREFETCHT0   -96(R14)(R10*1)
+	PREFETCHT0   -32(R14)(R10*1)
+	PREFETCHT0   32(R14)(R10*1)
+	PREFETCHT1   (R9)
+	PREFETCHT1   64(R9)
+	PREFETCHT1   128(R9)
+	ADDQ         $0x000000c0, R9
+	CMPQ         R15, $0x08
+	JNE          skip507
 	VMOVUPS      (R8), Y12
 	VMOVUPS      32(R8), Y13
-	VBROADCASTSS -96(R10), Y14
+	VBROADCASTSS -96(R14), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS -64(R10), Y14
+	VBROADCASTSS -64(R14), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS -32(R10), Y14
+	VBROADCASTSS -32(R14), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R10), Y14
+	VBROADCASTSS (R14), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 32(R10), Y14
+	VBROADCASTSS 32(R14), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 64(R10), Y14
+	VBROADCASTSS 64(R14), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	VMOVUPS      64(R8), Y12
 	VMOVUPS      96(R8), Y13
-	VBROADCASTSS -92(R10), Y14
+	VBROADCASTSS -92(R14), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS -60(R10), Y14
+	VBROADCASTSS -60(R14), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS -28(R10), Y14
+	VBROADCASTSS -28(R14), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 4(R10), Y14
+	VBROADCASTSS 4(R14), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 36(R10), Y14
+	VBROADCASTSS 36(R14), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 68(R10), Y14
+	VBROADCASTSS 68(R14), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	VMOVUPS      128(R8), Y12
 	VMOVUPS      160(R8), Y13
-	VBROADCASTSS -88(R10), Y14
+	VBROADCASTSS -88(R14), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS -56(R10), Y14
+	VBROADCASTSS -56(R14), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS -24(R10), Y14
+	VBROADCASTSS -24(R14), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 8(R10), Y14
+	VBROADCASTSS 8(R14), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 40(R10), Y14
+	VBROADCASTSS 40(R14), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 72(R10), Y14
+	VBROADCASTSS 72(R14), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	VMOVUPS      192(R8), Y12
 	VMOVUPS      224(R8), Y13
-	VBROADCASTSS -84(R10), Y14
+	VBROADCASTSS -84(R14), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS -52(R10), Y14
+	VBROADCASTSS -52(R14), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS -20(R10), Y14
+	VBROADCASTSS -20(R14), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 12(R10), Y14
+	VBROADCASTSS 12(R14), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 44(R10), Y14
+	VBROADCASTSS 44(R14), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 76(R10), Y14
+	VBROADCASTSS 76(R14), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	VMOVUPS      256(R8), Y12
 	VMOVUPS      288(R8), Y13
-	VBROADCASTSS -80(R10), Y14
+	VBROADCASTSS -80(R14), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS -48(R10), Y14
+	VBROADCASTSS -48(R14), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS -16(R10), Y14
+	VBROADCASTSS -16(R14), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 16(R10), Y14
+	VBROADCASTSS 16(R14), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 48(R10), Y14
+	VBROADCASTSS 48(R14), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 80(R10), Y14
+	VBROADCASTSS 80(R14), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	VMOVUPS      320(R8), Y12
 	VMOVUPS      352(R8), Y13
-	VBROADCASTSS -76(R10), Y14
+	VBROADCASTSS -76(R14), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS -44(R10), Y14
+	VBROADCASTSS -44(R14), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS -12(R10), Y14
+	VBROADCASTSS -12(R14), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 20(R10), Y14
+	VBROADCASTSS 20(R14), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 52(R10), Y14
+	VBROADCASTSS 52(R14), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 84(R10), Y14
+	VBROADCASTSS 84(R14), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	VMOVUPS      384(R8), Y12
 	VMOVUPS      416(R8), Y13
-	VBROADCASTSS -72(R10), Y14
+	VBROADCASTSS -72(R14), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS -40(R10), Y14
+	VBROADCASTSS -40(R14), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS -8(R10), Y14
+	VBROADCASTSS -8(R14), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 24(R10), Y14
+	VBROADCASTSS 24(R14), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 56(R10), Y14
+	VBROADCASTSS 56(R14), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 88(R10), Y14
+	VBROADCASTSS 88(R14), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	VMOVUPS      448(R8), Y12
 	VMOVUPS      480(R8), Y13
-	VBROADCASTSS -68(R10), Y14
+	VBROADCASTSS -68(R14), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS -36(R10), Y14
+	VBROADCASTSS -36(R14), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS -4(R10), Y14
+	VBROADCASTSS -4(R14), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 28(R10), Y14
+	VBROADCASTSS 28(R14), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 60(R10), Y14
+	VBROADCASTSS 60(R14), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 92(R10), Y14
+	VBROADCASTSS 92(R14), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	ADDQ         $0x00000200, R8
-	JMP          done202
+	JMP          done506
 
-skip203:
-	MOVQ R10, R14
-
-loop204:
+skip507:
 	VMOVUPS      (R8), Y12
 	VMOVUPS      32(R8), Y13
 	VBROADCASTSS -96(R14), Y14
@@ -2847,56 +7007,192 @@ loop204:
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	ADDQ         $0x00000040, R8
-	ADDQ         $0x04, R14
-	SUBQ         $0x01, R13
-	JGT          loop204
+	CMPQ         R15, $0x01
+	JLE          done508
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS -92(R14), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS -60(R14), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS -28(R14), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS 4(R14), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS 36(R14), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS 68(R14), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         $0x00000040, R8
+	CMPQ         R15, $0x02
+	JLE          done508
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS -88(R14), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS -56(R14), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS -24(R14), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS 8(R14), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS 40(R14), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS 72(R14), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         $0x00000040, R8
+	CMPQ         R15, $0x03
+	JLE          done508
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS -84(R14), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS -52(R14), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS -20(R14), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS 12(R14), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS 44(R14), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS 76(R14), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         $0x00000040, R8
+	CMPQ         R15, $0x04
+	JLE          done508
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS -80(R14), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS -48(R14), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS -16(R14), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS 16(R14), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS 48(R14), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS 80(R14), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         $0x00000040, R8
+	CMPQ         R15, $0x05
+	JLE          done508
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS -76(R14), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS -44(R14), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS -12(R14), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS 20(R14), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS 52(R14), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS 84(R14), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         $0x00000040, R8
+	CMPQ         R15, $0x06
+	JLE          done508
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS -72(R14), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS -40(R14), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS -8(R14), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS 24(R14), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS 56(R14), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS 88(R14), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         $0x00000040, R8
+	CMPQ         R15, $0x07
+	JLE          done508
 
-done202:
+done508:
+done506:
+	LEAQ    SourcePlane__size+0(R12), R12
+	DECQ    R13
+	JNE     loop505
+	LEAQ    (SI)(DI*1), R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y2, 32(R10)
+	VMOVUPS Y4, 64(R10)
+	VMOVUPS Y6, 96(R10)
+	VMOVUPS Y8, 128(R10)
+	VMOVUPS Y10, 160(R10)
 	ADDQ    DX, R10
-	INCQ    R11
-	DECQ    R12
-	JNE     loop201
-	LEAQ    (SI)(DI*1), R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y2, 32(R9)
-	VMOVUPS Y4, 64(R9)
-	VMOVUPS Y6, 96(R9)
-	VMOVUPS Y8, 128(R9)
-	VMOVUPS Y10, 160(R9)
-	ADDQ    DX, R9
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y3, 32(R9)
-	VMOVUPS Y5, 64(R9)
-	VMOVUPS Y7, 96(R9)
-	VMOVUPS Y9, 128(R9)
-	VMOVUPS Y11, 160(R9)
+	VMOVUPS Y1, (R10)
+	VMOVUPS Y3, 32(R10)
+	VMOVUPS Y5, 64(R10)
+	VMOVUPS Y7, 96(R10)
+	VMOVUPS Y9, 128(R10)
+	VMOVUPS Y11, 160(R10)
 	ADDQ    $0x00001bc0, DI
-	DECQ    40(SP)
-	JNE     loop200
+	DECQ    32(SP)
+	JNE     loop504
 	MOVQ    R8, BX
 	LEAQ    (SI)(DX*2), SI
-	DECQ    32(SP)
-	JNE     loop199
+	DECQ    24(SP)
+	JNE     loop503
 
-skip198:
-	MOVQ Multiply_Panels+Panels_Single+0(AX), CX
-	MOVQ CX, 48(SP)
-	CMPQ 48(SP), $0x00
-	JEQ  skip205
+skip502:
+	MOVQ Multiply_Panels+Panels_Single+0(AX), DI
+	MOVQ DI, 40(SP)
+	CMPQ 40(SP), $0x00
+	JEQ  skip509
 
-loop206:
-	XORL DI, DI
-	MOVQ Multiply_PrefetchLead+0(AX), CX
-	ADDQ BX, CX
+loop510:
+	MOVQ $0x00000000, DI
 	MOVQ Multiply_Groups+0(AX), R8
-	MOVQ R8, 56(SP)
+	MOVQ R8, 48(SP)
+	LEAQ 8192(BX), R9
 
-loop207:
-	MOVQ    $0x00001bc0, R9
+loop511:
+	MOVQ    $0x00001bc0, R10
 	MOVQ    $0x000000c0, R8
 	SUBQ    DI, R8
-	CMPQ    56(SP), $0x01
-	CMOVQEQ R8, R9
+	CMPQ    48(SP), $0x01
+	CMOVQEQ R8, R10
 	MOVQ    BX, R8
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -2904,133 +7200,131 @@ loop207:
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
-	MOVQ    8(SP), R10
-	LEAQ    288(R10)(DI*1), R10
-	MOVQ    Multiply_Lanes+0(AX), R11
-	MOVQ    Multiply_Lanes+8(AX), R12
+	LEAQ    288(CX)(DI*1), R11
+	MOVQ    Multiply_Sources+0(AX), R12
+	MOVQ    Multiply_Sources+8(AX), R13
 
-loop208:
-	PREFETCHT0   -96(R10)(R9*1)
-	PREFETCHT0   -32(R10)(R9*1)
-	PREFETCHT0   32(R10)(R9*1)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	ADDQ         Multiply_PrefetchStep+0(AX), CX
-	MOVBQZX      (R11), R13
-	CMPQ         R13, $0x08
-	JNE          skip210
+loop512:
+	MOVQ         SourcePlane_Values+0(R12), R14
+	MOVQ         SourcePlane_Lanes+0(R12), R15
+	ADDQ         R11, R14
+	PREFETCHT0   -96(R14)(R10*1)
+	PREFETCHT0   -32(R14)(R10*1)
+	PREFETCHT0   32(R14)(R10*1)
+	PREFETCHT1   (R9)
+	PREFETCHT1   64(R9)
+	PREFETCHT1   128(R9)
+	ADDQ         $0x000000c0, R9
+	CMPQ         R15, $0x08
+	JNE          skip514
 	VMOVUPS      (R8), Y6
-	VBROADCASTSS -96(R10), Y7
+	VBROADCASTSS -96(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS -64(R10), Y7
+	VBROADCASTSS -64(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS -32(R10), Y7
+	VBROADCASTSS -32(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R10), Y7
+	VBROADCASTSS (R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS 32(R10), Y7
+	VBROADCASTSS 32(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS 64(R10), Y7
+	VBROADCASTSS 64(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      32(R8), Y6
-	VBROADCASTSS -92(R10), Y7
+	VBROADCASTSS -92(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS -60(R10), Y7
+	VBROADCASTSS -60(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS -28(R10), Y7
+	VBROADCASTSS -28(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS 4(R10), Y7
+	VBROADCASTSS 4(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS 36(R10), Y7
+	VBROADCASTSS 36(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS 68(R10), Y7
+	VBROADCASTSS 68(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      64(R8), Y6
-	VBROADCASTSS -88(R10), Y7
+	VBROADCASTSS -88(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS -56(R10), Y7
+	VBROADCASTSS -56(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS -24(R10), Y7
+	VBROADCASTSS -24(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS 8(R10), Y7
+	VBROADCASTSS 8(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS 40(R10), Y7
+	VBROADCASTSS 40(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS 72(R10), Y7
+	VBROADCASTSS 72(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      96(R8), Y6
-	VBROADCASTSS -84(R10), Y7
+	VBROADCASTSS -84(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS -52(R10), Y7
+	VBROADCASTSS -52(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS -20(R10), Y7
+	VBROADCASTSS -20(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS 12(R10), Y7
+	VBROADCASTSS 12(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS 44(R10), Y7
+	VBROADCASTSS 44(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS 76(R10), Y7
+	VBROADCASTSS 76(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      128(R8), Y6
-	VBROADCASTSS -80(R10), Y7
+	VBROADCASTSS -80(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS -48(R10), Y7
+	VBROADCASTSS -48(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS -16(R10), Y7
+	VBROADCASTSS -16(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS 16(R10), Y7
+	VBROADCASTSS 16(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS 48(R10), Y7
+	VBROADCASTSS 48(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS 80(R10), Y7
+	VBROADCASTSS 80(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      160(R8), Y6
-	VBROADCASTSS -76(R10), Y7
+	VBROADCASTSS -76(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS -44(R10), Y7
+	VBROADCASTSS -44(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS -12(R10), Y7
+	VBROADCASTSS -12(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS 20(R10), Y7
+	VBROADCASTSS 20(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS 52(R10), Y7
+	VBROADCASTSS 52(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS 84(R10), Y7
+	VBROADCASTSS 84(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      192(R8), Y6
-	VBROADCASTSS -72(R10), Y7
+	VBROADCASTSS -72(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS -40(R10), Y7
+	VBROADCASTSS -40(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS -8(R10), Y7
+	VBROADCASTSS -8(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS 24(R10), Y7
+	VBROADCASTSS 24(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS 56(R10), Y7
+	VBROADCASTSS 56(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS 88(R10), Y7
+	VBROADCASTSS 88(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      224(R8), Y6
-	VBROADCASTSS -68(R10), Y7
+	VBROADCASTSS -68(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS -36(R10), Y7
+	VBROADCASTSS -36(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS -4(R10), Y7
+	VBROADCASTSS -4(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS 28(R10), Y7
+	VBROADCASTSS 28(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS 60(R10), Y7
+	VBROADCASTSS 60(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS 92(R10), Y7
+	VBROADCASTSS 92(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         $0x00000100, R8
-	JMP          done209
+	JMP          done513
 
-skip210:
-	MOVQ R10, R14
-
-loop211:
+skip514:
 	VMOVUPS      (R8), Y6
 	VBROADCASTSS -96(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -3045,49 +7339,143 @@ loop211:
 	VBROADCASTSS 64(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         $0x00000020, R8
-	ADDQ         $0x04, R14
-	SUBQ         $0x01, R13
-	JGT          loop211
+	CMPQ         R15, $0x01
+	JLE          done515
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS -92(R14), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS -60(R14), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS -28(R14), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 4(R14), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 36(R14), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 68(R14), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x00000020, R8
+	CMPQ         R15, $0x02
+	JLE          done515
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS -88(R14), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS -56(R14), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS -24(R14), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 8(R14), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 40(R14), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 72(R14), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x00000020, R8
+	CMPQ         R15, $0x03
+	JLE          done515
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS -84(R14), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS -52(R14), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS -20(R14), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 12(R14), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 44(R14), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 76(R14), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x00000020, R8
+	CMPQ         R15, $0x04
+	JLE          done515
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS -80(R14), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS -48(R14), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS -16(R14), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 16(R14), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 48(R14), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 80(R14), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x00000020, R8
+	CMPQ         R15, $0x05
+	JLE          done515
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS -76(R14), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS -44(R14), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS -12(R14), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 20(R14), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 52(R14), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 84(R14), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x00000020, R8
+	CMPQ         R15, $0x06
+	JLE          done515
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS -72(R14), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS -40(R14), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS -8(R14), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 24(R14), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 56(R14), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 88(R14), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x00000020, R8
+	CMPQ         R15, $0x07
+	JLE          done515
 
-done209:
-	ADDQ    DX, R10
-	INCQ    R11
-	DECQ    R12
-	JNE     loop208
-	LEAQ    (SI)(DI*1), R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, 64(R9)
-	VMOVUPS Y3, 96(R9)
-	VMOVUPS Y4, 128(R9)
-	VMOVUPS Y5, 160(R9)
+done515:
+done513:
+	LEAQ    SourcePlane__size+0(R12), R12
+	DECQ    R13
+	JNE     loop512
+	LEAQ    (SI)(DI*1), R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	VMOVUPS Y3, 96(R10)
+	VMOVUPS Y4, 128(R10)
+	VMOVUPS Y5, 160(R10)
 	ADDQ    $0x00001bc0, DI
-	DECQ    56(SP)
-	JNE     loop207
+	DECQ    48(SP)
+	JNE     loop511
 	MOVQ    R8, BX
 	LEAQ    (SI)(DX*1), SI
-	DECQ    48(SP)
-	JNE     loop206
+	DECQ    40(SP)
+	JNE     loop510
 
-skip205:
-	MOVQ Multiply_Panels+Panels_Narrow+0(AX), CX
-	MOVQ CX, 64(SP)
-	CMPQ 64(SP), $0x00
-	JEQ  skip212
+skip509:
+	MOVQ Multiply_Panels+Panels_Narrow+0(AX), DI
+	MOVQ DI, 56(SP)
+	CMPQ 56(SP), $0x00
+	JEQ  skip516
 
-loop213:
-	XORL DI, DI
-	MOVQ Multiply_PrefetchLead+0(AX), CX
-	ADDQ BX, CX
+loop517:
+	MOVQ $0x00000000, DI
 	MOVQ Multiply_Groups+0(AX), R8
-	MOVQ R8, 72(SP)
+	MOVQ R8, 64(SP)
+	LEAQ 8192(BX), R9
 
-loop214:
-	MOVQ    $0x00001bc0, R9
+loop518:
+	MOVQ    $0x00001bc0, R10
 	MOVQ    $0x000000c0, R8
 	SUBQ    DI, R8
-	CMPQ    72(SP), $0x01
-	CMOVQEQ R8, R9
+	CMPQ    64(SP), $0x01
+	CMOVQEQ R8, R10
 	MOVQ    BX, R8
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -3095,81 +7483,79 @@ loop214:
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
-	MOVQ    8(SP), R10
-	LEAQ    288(R10)(DI*1), R10
-	MOVQ    Multiply_Lanes+0(AX), R11
-	MOVQ    Multiply_Lanes+8(AX), R12
+	LEAQ    288(CX)(DI*1), R11
+	MOVQ    Multiply_Sources+0(AX), R12
+	MOVQ    Multiply_Sources+8(AX), R13
 
-loop215:
-	PREFETCHT0   -96(R10)(R9*1)
-	PREFETCHT0   -32(R10)(R9*1)
-	PREFETCHT0   32(R10)(R9*1)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	ADDQ         Multiply_PrefetchStep+0(AX), CX
-	MOVBQZX      (R11), R13
-	CMPQ         R13, $0x08
-	JNE          skip217
+loop519:
+	MOVQ         SourcePlane_Values+0(R12), R14
+	MOVQ         SourcePlane_Lanes+0(R12), R15
+	ADDQ         R11, R14
+	PREFETCHT0   -96(R14)(R10*1)
+	PREFETCHT0   -32(R14)(R10*1)
+	PREFETCHT0   32(R14)(R10*1)
+	PREFETCHT1   (R9)
+	PREFETCHT1   64(R9)
+	PREFETCHT1   128(R9)
+	ADDQ         $0x000000c0, R9
+	CMPQ         R15, $0x08
+	JNE          skip521
 	VMOVUPS      (R8), Y6
-	VBROADCASTSD -96(R10), Y7
+	VBROADCASTSD -96(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSD -64(R10), Y7
+	VBROADCASTSD -64(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSD -32(R10), Y7
+	VBROADCASTSD -32(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSD (R10), Y7
+	VBROADCASTSD (R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSD 32(R10), Y7
+	VBROADCASTSD 32(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSD 64(R10), Y7
+	VBROADCASTSD 64(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      32(R8), Y6
-	VBROADCASTSD -88(R10), Y7
+	VBROADCASTSD -88(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSD -56(R10), Y7
+	VBROADCASTSD -56(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSD -24(R10), Y7
+	VBROADCASTSD -24(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSD 8(R10), Y7
+	VBROADCASTSD 8(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSD 40(R10), Y7
+	VBROADCASTSD 40(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSD 72(R10), Y7
+	VBROADCASTSD 72(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      64(R8), Y6
-	VBROADCASTSD -80(R10), Y7
+	VBROADCASTSD -80(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSD -48(R10), Y7
+	VBROADCASTSD -48(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSD -16(R10), Y7
+	VBROADCASTSD -16(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSD 16(R10), Y7
+	VBROADCASTSD 16(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSD 48(R10), Y7
+	VBROADCASTSD 48(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSD 80(R10), Y7
+	VBROADCASTSD 80(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	VMOVUPS      96(R8), Y6
-	VBROADCASTSD -72(R10), Y7
+	VBROADCASTSD -72(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSD -40(R10), Y7
+	VBROADCASTSD -40(R14), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSD -8(R10), Y7
+	VBROADCASTSD -8(R14), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSD 24(R10), Y7
+	VBROADCASTSD 24(R14), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSD 56(R10), Y7
+	VBROADCASTSD 56(R14), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSD 88(R10), Y7
+	VBROADCASTSD 88(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         $0x00000080, R8
-	JMP          done216
+	JMP          done520
 
-skip217:
-	MOVQ R10, R14
-
-loop218:
+skip521:
 	VMOVUPS      (R8), Y6
 	VBROADCASTSD -96(R14), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -3184,49 +7570,96 @@ loop218:
 	VBROADCASTSD 64(R14), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         $0x00000020, R8
-	ADDQ         $0x08, R14
-	SUBQ         $0x02, R13
-	JGT          loop218
+	CMPQ         R15, $0x02
+	JLE          done522
+	VMOVUPS      (R8), Y6
+	VBROADCASTSD -88(R14), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSD -56(R14), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSD -24(R14), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSD 8(R14), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSD 40(R14), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSD 72(R14), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x00000020, R8
+	CMPQ         R15, $0x04
+	JLE          done522
+	VMOVUPS      (R8), Y6
+	VBROADCASTSD -80(R14), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSD -48(R14), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSD -16(R14), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSD 16(R14), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSD 48(R14), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSD 80(R14), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x00000020, R8
+	CMPQ         R15, $0x06
+	JLE          done522
+	VMOVUPS      (R8), Y6
+	VBROADCASTSD -72(R14), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSD -40(R14), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSD -8(R14), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSD 24(R14), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSD 56(R14), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSD 88(R14), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x00000020, R8
+	CMPQ         R15, $0x08
+	JLE          done522
 
-done216:
-	ADDQ         DX, R10
-	INCQ         R11
-	DECQ         R12
-	JNE          loop215
-	LEAQ         (SI)(DI*1), R9
+done522:
+done520:
+	LEAQ         SourcePlane__size+0(R12), R12
+	DECQ         R13
+	JNE          loop519
+	LEAQ         (SI)(DI*1), R10
 	VEXTRACTF128 $0x01, Y0, X6
 	VHADDPS      X6, X0, X0
-	VMOVUPS      Y0, (R9)
+	VMOVUPS      Y0, (R10)
 	VEXTRACTF128 $0x01, Y1, X0
 	VHADDPS      X0, X1, X1
-	VMOVUPS      Y1, 32(R9)
+	VMOVUPS      Y1, 32(R10)
 	VEXTRACTF128 $0x01, Y2, X0
 	VHADDPS      X0, X2, X2
-	VMOVUPS      Y2, 64(R9)
+	VMOVUPS      Y2, 64(R10)
 	VEXTRACTF128 $0x01, Y3, X0
 	VHADDPS      X0, X3, X3
-	VMOVUPS      Y3, 96(R9)
+	VMOVUPS      Y3, 96(R10)
 	VEXTRACTF128 $0x01, Y4, X0
 	VHADDPS      X0, X4, X4
-	VMOVUPS      Y4, 128(R9)
+	VMOVUPS      Y4, 128(R10)
 	VEXTRACTF128 $0x01, Y5, X0
 	VHADDPS      X0, X5, X5
-	VMOVUPS      Y5, 160(R9)
+	VMOVUPS      Y5, 160(R10)
 	ADDQ         $0x00001bc0, DI
-	DECQ         72(SP)
-	JNE          loop214
+	DECQ         64(SP)
+	JNE          loop518
 	MOVQ         R8, BX
 	LEAQ         (SI)(DX*1), SI
-	DECQ         64(SP)
-	JNE          loop213
+	DECQ         56(SP)
+	JNE          loop517
 
-skip212:
-	MOVQ     Multiply_WeightStride+0(AX), CX
-	SHLQ     $0x02, CX
-	ADDQ     CX, 16(SP)
-	ADDQ     $0x000000c0, 8(SP)
-	DECQ     24(SP)
-	JNE      loop197
+skip516:
+	MOVQ     Multiply_WeightStride+0(AX), BX
+	SHLQ     $0x02, BX
+	ADDQ     BX, 8(SP)
+	ADDQ     $0x000000c0, CX
+	DECQ     16(SP)
+	JNE      loop501
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3247,9 +7680,9 @@ TEXT ·clampAVX2(SB), $8-25
 	VXORPS   Y2, Y2, Y2
 	LEAQ     8(CX), BX
 	CMPQ     BX, DX
-	JGT      skip219
+	JGT      skip523
 
-loop220:
+loop524:
 	VMOVUPS (AX)(CX*4), Y3
 	VSUBPS  Y3, Y3, Y4
 	VORPS   Y4, Y2, Y2
@@ -3259,9 +7692,9 @@ loop220:
 	ADDQ    $0x08, CX
 	LEAQ    8(CX), BX
 	CMPQ    BX, DX
-	JLE     loop220
+	JLE     loop524
 
-skip219:
+skip523:
 	VPTEST   Y2, Y2
 	SETEQ    AL
 	MOVB     AL, finite+24(FP)
@@ -3286,9 +7719,9 @@ TEXT ·blendAVX2(SB), $8-84
 	MOVQ         out_len+8(FP), SI
 	LEAQ         64(BX), DI
 	CMPQ         DI, SI
-	JGT          skip221
+	JGT          skip525
 
-loop222:
+loop526:
 	VMOVUPS Y0, Y1
 	VMOVUPS Y0, Y2
 	VMOVUPS Y0, Y3
@@ -3301,7 +7734,7 @@ loop222:
 	LEAQ    (CX)(BX*4), DI
 	MOVQ    weights_len+64(FP), R9
 
-loop223:
+loop527:
 	VBROADCASTSS (R8), Y9
 	VFMADD231PS  (DI), Y9, Y1
 	VFMADD231PS  32(DI), Y9, Y2
@@ -3314,7 +7747,7 @@ loop223:
 	ADDQ         $0x04, R8
 	LEAQ         (DI)(DX*4), DI
 	DECQ         R9
-	JNE          loop223
+	JNE          loop527
 	VMOVUPS      Y1, (AX)(BX*4)
 	VMOVUPS      Y2, 32(AX)(BX*4)
 	VMOVUPS      Y3, 64(AX)(BX*4)
@@ -3326,33 +7759,33 @@ loop223:
 	ADDQ         $0x40, BX
 	LEAQ         64(BX), DI
 	CMPQ         DI, SI
-	JLE          loop222
+	JLE          loop526
 
-skip221:
+skip525:
 	LEAQ 8(BX), DI
 	CMPQ DI, SI
-	JGT  skip224
+	JGT  skip528
 
-loop225:
+loop529:
 	VMOVUPS Y0, Y1
 	MOVQ    weights_base+56(FP), R8
 	LEAQ    (CX)(BX*4), DI
 	MOVQ    weights_len+64(FP), R9
 
-loop226:
+loop530:
 	VBROADCASTSS (R8), Y2
 	VFMADD231PS  (DI), Y2, Y1
 	ADDQ         $0x04, R8
 	LEAQ         (DI)(DX*4), DI
 	DECQ         R9
-	JNE          loop226
+	JNE          loop530
 	VMOVUPS      Y1, (AX)(BX*4)
 	ADDQ         $0x08, BX
 	LEAQ         8(BX), DI
 	CMPQ         DI, SI
-	JLE          loop225
+	JLE          loop529
 
-skip224:
+skip528:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3378,9 +7811,9 @@ TEXT ·resampleAVX2(SB), $8-112
 	SHLQ     $0x02, R9
 	LEAQ     8(SI), R8
 	CMPQ     R8, DI
-	JGT      skip227
+	JGT      skip531
 
-loop228:
+loop532:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -3391,7 +7824,7 @@ loop228:
 	VXORPS Y7, Y7, Y7
 	MOVQ   $0x00000000, R8
 
-loop229:
+loop533:
 	LEAQ        (CX)(R8*1), R10
 	LEAQ        (BX)(R8*1), R11
 	MOVLQSX     (DX)(SI*4), R12
@@ -3428,7 +7861,7 @@ loop229:
 	ADDQ        R9, R11
 	ADDQ        $0x20, R8
 	CMPQ        R8, R9
-	JLT         loop229
+	JLT         loop533
 	LEAQ        (BX)(R9*8), BX
 	VSHUFPS     $0x88, Y1, Y0, Y8
 	VSHUFPS     $0xdd, Y1, Y0, Y0
@@ -3455,9 +7888,9 @@ loop229:
 	ADDQ        $0x08, SI
 	LEAQ        8(SI), R8
 	CMPQ        R8, DI
-	JLE         loop228
+	JLE         loop532
 
-skip227:
+skip531:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3476,9 +7909,9 @@ TEXT ·halveAVX2(SB), $8-48
 	MOVQ     out_len+8(FP), BX
 	LEAQ     8(DX), SI
 	CMPQ     SI, BX
-	JGT      skip230
+	JGT      skip534
 
-loop231:
+loop535:
 	VMOVUPS     (CX)(DX*8), Y0
 	VMOVUPS     32(CX)(DX*8), Y1
 	VMOVUPS     8(CX)(DX*8), Y2
@@ -3493,9 +7926,9 @@ loop231:
 	ADDQ        $0x08, DX
 	LEAQ        8(DX), SI
 	CMPQ        SI, BX
-	JLE         loop231
+	JLE         loop535
 
-skip230:
+skip534:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3522,12 +7955,12 @@ TEXT ·packAVX2(SB), $8-60
 	MOVQ         in_len+32(FP), BX
 	MOVQ         sampleBytes+48(FP), SI
 	CMPQ         SI, $0x01
-	JNE          skip233
+	JNE          skip537
 	LEAQ         8(DX), SI
 	CMPQ         SI, BX
-	JGT          skip234
+	JGT          skip538
 
-loop235:
+loop539:
 	VMINPS       (CX)(DX*4), Y0, Y1
 	VCVTTPS2DQ   Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
@@ -3537,17 +7970,17 @@ loop235:
 	ADDQ         $0x08, DX
 	LEAQ         8(DX), SI
 	CMPQ         SI, BX
-	JLE          loop235
+	JLE          loop539
 
-skip234:
-	JMP done232
+skip538:
+	JMP done536
 
-skip233:
+skip537:
 	LEAQ 8(DX), SI
 	CMPQ SI, BX
-	JGT  skip236
+	JGT  skip540
 
-loop237:
+loop541:
 	VMINPS       (CX)(DX*4), Y0, Y1
 	VCVTTPS2DQ   Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
@@ -3556,10 +7989,10 @@ loop237:
 	ADDQ         $0x08, DX
 	LEAQ         8(DX), SI
 	CMPQ         SI, BX
-	JLE          loop237
+	JLE          loop541
 
-skip236:
-done232:
+skip540:
+done536:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3582,12 +8015,12 @@ TEXT ·packRGBAVX2(SB), $8-108
 	MOVQ         b_base+72(FP), DI
 	MOVQ         sampleBytes+96(FP), R8
 	CMPQ         R8, $0x01
-	JNE          skip239
+	JNE          skip543
 	LEAQ         8(CX), R8
 	CMPQ         R8, DX
-	JGT          skip240
+	JGT          skip544
 
-loop241:
+loop545:
 	VMOVUPS      (BX)(CX*4), Y1
 	VFMADD213PS  splat3f000000<>+0(SB), Y0, Y1
 	VCVTTPS2DQ   Y1, Y1
@@ -3611,17 +8044,17 @@ loop241:
 	ADDQ         $0x08, CX
 	LEAQ         8(CX), R8
 	CMPQ         R8, DX
-	JLE          loop241
+	JLE          loop545
 
-skip240:
-	JMP done238
+skip544:
+	JMP done542
 
-skip239:
+skip543:
 	LEAQ 8(CX), R8
 	CMPQ R8, DX
-	JGT  skip242
+	JGT  skip546
 
-loop243:
+loop547:
 	VMOVUPS      (BX)(CX*4), Y1
 	VFMADD213PS  splat3f000000<>+0(SB), Y0, Y1
 	VCVTTPS2DQ   Y1, Y1
@@ -3651,10 +8084,10 @@ loop243:
 	ADDQ         $0x08, CX
 	LEAQ         8(CX), R8
 	CMPQ         R8, DX
-	JLE          loop243
+	JLE          loop547
 
-skip242:
-done238:
+skip546:
+done542:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET

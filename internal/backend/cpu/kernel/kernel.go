@@ -94,19 +94,23 @@ type Gather struct {
 	square  square
 }
 
+// SourcePlane is a gathered plane: one of the block's own, or one kept from an earlier Gather.
+type SourcePlane struct {
+	Values []float32
+	Lanes  int // that hold channels
+}
+
 // Multiply is the arguments of the products at all positions.
 type Multiply struct {
-	Block     Block
+	Sources   []SourcePlane
+	Block     Block // takes the results
 	Groups    int
 	Positions int
-	// Lanes is how many lanes of each source plane hold a channel.
-	Lanes []uint8
 	// Weights holds the panels of each position in turn, as Panels.Arrange writes them.
 	Weights []float32
 	// WeightStride is the values from one position to the next: 0 if they share weights.
-	WeightStride               int
-	Panels                     Panels
-	PrefetchLead, PrefetchStep int
+	WeightStride int
+	Panels       Panels
 }
 
 // Scatter is the arguments of an output transform and the epilogue of a graph.Conv.

@@ -123,8 +123,8 @@ func gatherWith(scheme Scheme, line lineTransform) func(*Gather) {
 
 func multiply(job *Multiply) {
 	inputs := 0
-	for _, count := range job.Lanes {
-		inputs += int(count)
+	for _, source := range job.Sources {
+		inputs += source.Lanes
 	}
 	for position := range job.Positions {
 		for plane := range 2*job.Panels.Wide + job.Panels.Single {
@@ -134,11 +134,11 @@ func multiply(job *Multiply) {
 			}
 			panel := job.Weights[position*job.WeightStride+plane/2*2*lanes*inputs+plane%2*lanes:]
 			for group := range job.Groups {
-				slot := job.Block.Values[group*GroupValues+position*slotValues:]
-				in, out := slot[slotValues:], slot[plane*job.Block.PlaneStride:]
-				for patch := 0; patch < slotValues; patch += 2 * lanes {
-					job.multiplyCorner(out[patch:], in[patch:], panel, width)
-					job.multiplyCorner(out[patch+lanes/2:], in[patch:], panel[lanes/2:], width)
+				slot := group*GroupValues + position*slotValues
+				for patch := slot; patch < slot+slotValues; patch += 2 * lanes {
+					out := job.Block.Values[plane*job.Block.PlaneStride+patch:]
+					job.multiplyCorner(out, patch+slotValues, panel, width)
+					job.multiplyCorner(out[lanes/2:], patch+slotValues, panel[lanes/2:], width)
 				}
 			}
 		}
@@ -146,12 +146,13 @@ func multiply(job *Multiply) {
 }
 
 // multiplyCorner computes four outputs of two patches: as many sums as fit in registers.
-func (job *Multiply) multiplyCorner(out, in, weights []float32, width int) {
+func (job *Multiply) multiplyCorner(out []float32, in int, weights []float32, width int) {
 	var a0, a1, a2, a3, b0, b1, b2, b3 float32
 	at := 0
-	for plane, count := range job.Lanes {
-		pair := (*[2 * lanes]float32)(in[plane*job.Block.PlaneStride:])
-		for lane, a := range pair[:min(count, lanes)] {
+	for i := range job.Sources {
+		source := &job.Sources[i]
+		pair := (*[2 * lanes]float32)(source.Values[in:])
+		for lane, a := range pair[:min(source.Lanes, lanes)] {
 			b, w := pair[lane%lanes+lanes], weights[at:at+4:at+4]
 			a0, b0 = a0+a*w[0], b0+b*w[0]
 			a1, b1 = a1+a*w[1], b1+b*w[1]

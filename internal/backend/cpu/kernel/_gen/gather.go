@@ -48,7 +48,7 @@ func pitchBytes(pitch Mem) integer {
 }
 
 // rowsFrom addresses up to six rows with two registers.
-func rowsFrom(top, pitch integer) func(x, y int) Mem {
+func rowsFrom(top, pitch integer) grid {
 	lower := GP64()
 	LEAQ(indexed(top, pitch, 2), lower)
 	ADDQ(pitch, lower)
@@ -69,20 +69,9 @@ func loadLine(count int, address func(i int) Mem) []vector {
 	return line
 }
 
-// transformColumns writes the transform of each column to temporary, and returns its pixels.
-func transformColumns(transform func([]vector) []vector, side int, source func(x, y int) Mem, temporary integer) func(x, y int) Mem {
-	result := func(x, y int) Mem { return at(temporary, (y*maxSide+x)*pixelBytes) }
-	for x := range side {
-		for y, v := range transform(loadLine(side, func(y int) Mem { return source(x, y) })) {
-			VMOVUPS(v, result(x, y))
-		}
-	}
-	return result
-}
-
 func (t target) gather(s scheme) {
 	t.jobFunction("gather"+s.name, "Gather", func(job record) {
-		temporary, padded := alignedLocal(maxSide*maxSide*pixelBytes), alignedLocal(s.window*s.window*pixelBytes)
+		padded := alignedLocal(s.window * s.window * pixelBytes)
 		planes := job.field("Source", "Map_Planes")
 		eachPlane(job, planes, func(plane integer, block Mem) {
 			eachPatch(job, block, func(patch record, slots integer) {
@@ -90,18 +79,11 @@ func (t target) gather(s scheme) {
 				pitch := pitchBytes(job.field("Source", "Map_Pitch"))
 				padWindow(s.window, loadInteger(patch.field("SourceMask")), top, pitch, padded)
 				source := rowsFrom(top, pitch)
-				if s.spread != nil {
-					source = transformColumns(s.spread, s.window, source, temporary)
-				}
-				for y := range s.side {
-					row := loadLine(s.window, func(x int) Mem { return source(x, y) })
-					if s.spread != nil {
-						row = s.spread(row)
-					}
+				s.spread(source, func(y int, row []vector) {
 					for x, v := range row {
 						VMOVUPS(v, at(slots, (y*s.side+x+1)*slotBytes))
 					}
-				}
+				})
 			})
 		})
 	})

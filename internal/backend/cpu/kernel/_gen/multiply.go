@@ -20,26 +20,20 @@ var narrow = panel{name: "Narrow", planes: 1, vectors: 1, inputs: 2, register: Y
 type product struct {
 	job        record
 	planeBytes integer
-	slot       Mem     // slot of the current position, in the first group and plane
-	results    integer // the same in the panel's first result plane
+	slot       integer // bytes from slot 0 to that of the current position
+	results    integer // that slot in the panel's first result plane
 	weights    integer // of the panel
 	ahead      integer // the weights to fetch next
-	aheadStep  Mem
-	panelBytes Mem
 }
-
-// weightPrefetches is the cache lines of weights fetched for each source plane of a group.
-const weightPrefetches = 3
 
 func (t target) multiply() {
 	t.jobFunction("multiply", "Multiply", func(job record) {
-		p := product{job: job, slot: local(job.field("Block", "Block_Values")), ahead: GP64()}
-		p.planeBytes = loadInteger(job.field("Block", "Block_PlaneStride"))
+		p := product{job: job, slot: loadInteger(U32(0)), planeBytes: loadInteger(job.field("Block", "Block_PlaneStride"))}
 		SHLQ(U8(2), p.planeBytes)
-		p.aheadStep = job.field("PrefetchStep")
 		position := local(job.field("Weights"))
 		repeat(local(job.field("Positions")), func() {
-			p.weights, p.results = loadInteger(position), loadInteger(p.slot)
+			p.weights, p.results = loadInteger(position), loadInteger(job.field("Block", "Block_Values"))
+			ADDQ(p.slot, p.results)
 			for _, kind := range []panel{t.wide, t.single, narrow} {
 				count := local(job.field("Panels", "Panels_"+kind.name))
 				CMPQ(count, U8(0))
@@ -55,11 +49,10 @@ func (t target) multiply() {
 
 // panel multiplies every group by one panel, which stays in L1 meanwhile.
 func (p *product) panel(kind panel) {
-	group, weights := GP64(), GP64()
-	XORL(group.As32(), group.As32())
-	MOVQ(p.job.field("PrefetchLead"), p.ahead)
-	ADDQ(p.weights, p.ahead)
-	groups := local(p.job.field("Groups"))
+	group, weights, groups := loadInteger(U32(0)), GP64(), local(p.job.field("Groups"))
+	const lead = 8 << 10
+	p.ahead = GP64()
+	LEAQ(at(p.weights, lead), p.ahead)
 	repeat(groups, func() {
 		// While a group is multiplied the next is fetched: after the last, the first at the next position.
 		next, wrapped := loadInteger(U32(groupBytes)), loadInteger(U32(slotBytes))
@@ -84,32 +77,34 @@ func (p *product) group(kind panel, group, next, weights integer) [][]vector {
 			sums[patch] = append(sums[patch], v)
 		}
 	}
-	source := loadInteger(p.slot)
-	LEAQ(indexed(source, group, 1).Offset(slotBytes+bias), source)
-	counts := loadInteger(p.job.field("Lanes"))
-	repeat(loadInteger(length(p.job.field("Lanes"))), func() {
+	offset := GP64()
+	LEAQ(indexed(p.slot, group, 1).Offset(slotBytes+bias), offset)
+	plane := record{loadInteger(p.job.field("Sources")), "SourcePlane"}
+	repeat(loadInteger(length(p.job.field("Sources"))), func() {
+		source, count := loadInteger(plane.field("Values")), loadInteger(plane.field("Lanes"))
+		ADDQ(offset, source)
 		for line := 0; line < slotBytes; line += lineBytes {
 			PREFETCHT0(indexed(source, next, 1).Offset(line - bias))
 		}
-		for line := range weightPrefetches {
-			PREFETCHT0(at(p.ahead, line*lineBytes))
+		// A panel has 8 lines of weights for each plane, so three groups fetch all of the next.
+		const weightLines = 3
+		for line := range weightLines {
+			PREFETCHT1(at(p.ahead, line*lineBytes))
 		}
-		ADDQ(p.aheadStep, p.ahead)
-		count := GP64()
-		MOVBQZX(at(counts, 0), count)
+		ADDQ(U32(weightLines*lineBytes), p.ahead)
 		CMPQ(count, U8(lanes))
 		either(JNE, func() {
-			kind.steps(sums, source, weights, lanes/kind.inputs)
+			kind.steps(sums, at(source, 0), weights, lanes/kind.inputs)
 		}, func() {
-			lane := loadInteger(source)
-			loop(JGT, func() {
-				kind.steps(sums, lane, weights, 1)
-				ADDQ(U8(4*kind.inputs), lane)
-				SUBQ(U8(kind.inputs), count)
-			})
+			done := newLabel("done")
+			for lane := 0; lane < lanes-1; lane += kind.inputs {
+				kind.steps(sums, at(source, 4*lane), weights, 1)
+				CMPQ(count, U8(lane+kind.inputs))
+				JLE(done.ref())
+			}
+			done.here()
 		})
-		ADDQ(p.planeBytes, source)
-		INCQ(counts)
+		LEAQ(plane.field("_size"), plane.pointer)
 	})
 	return sums
 }
@@ -117,7 +112,7 @@ func (p *product) group(kind panel, group, next, weights integer) [][]vector {
 // bias points into the middle of a slot, so that one byte of displacement reaches all of it.
 const bias = slotBytes / 2
 
-func (kind panel) steps(sums [][]vector, source, weights integer, count int) {
+func (kind panel) steps(sums [][]vector, source Mem, weights integer, count int) {
 	spread := VBROADCASTSS
 	if kind.inputs == 2 {
 		spread = VBROADCASTSD
@@ -132,7 +127,7 @@ func (kind panel) steps(sums [][]vector, source, weights integer, count int) {
 		}
 		for patch := range sums {
 			x := kind.register()
-			spread(at(source, patch*pixelBytes+4*step*kind.inputs-bias), x)
+			spread(source.Offset(patch*pixelBytes+4*step*kind.inputs-bias), x)
 			for i, w := range row {
 				VFMADD231PS(w, x, sums[patch][i])
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -16,185 +17,151 @@ const (
 
 const maxExtras = 2
 
-// epilogue finishes a patch one row at a time. Its branches go the same way for a whole block.
+// epilogue finishes the rows of a patch. Its branches go the same way for a whole block.
 type epilogue struct {
-	job          record
-	bias, slopes vector
-	mask         integer // of the current row in its low bits
-	result       integer
-	extras       [maxExtras]integer
+	job, patch record
+	plane      integer
+	slopes     Mem
+}
+
+// located is a pixel of a patch, in a register.
+type located struct {
+	x, y int
+	v    vector
 }
 
 func (t target) scatter(s scheme) {
 	t.jobFunction("scatter"+s.name, "Scatter", func(job record) {
-		temporary := alignedLocal(patchSide * maxSide * pixelBytes)
 		eachPlane(job, job.field("Result", "Map_Planes"), func(plane integer, block Mem) {
-			e := epilogue{job: job, bias: planeOf(job.field("Bias"), plane), slopes: planeOf(job.field("Slopes"), plane)}
+			bias, slopes := planeOf(job.field("Bias"), plane), planeOf(job.field("Slopes"), plane)
 			eachPatch(job, block, func(patch record, slots integer) {
-				nextRow := s.rows(slots, temporary)
-				e.locate(patch, plane)
-				loop(JNE, func() {
-					e.finish(nextRow())
-					e.advance()
-				})
+				e := epilogue{job, patch, plane, slopes}
+				s.reduce(func(x, y int) Mem { return at(slots, (y*s.side+x)*slotBytes) }, bias, e.finish)
 			})
 		})
 	})
 }
 
-func planeOf(values Mem, plane integer) vector {
-	offset := loadInteger(plane)
-	SHLQ(U8(pixelShift), offset)
-	ADDQ(values, offset)
-	return loadVector(at(offset, 0))
+func planeOf(values Mem, plane integer) Mem {
+	address := loadInteger(plane)
+	SHLQ(U8(pixelShift), address)
+	ADDQ(values, address)
+	return at(address, 0)
 }
 
-// rows transforms a patch's columns, and returns what emits the next row of its pixels.
-func (s scheme) rows(slots, temporary integer) func() []vector {
-	position := func(x, y int) Mem { return at(slots, (y*s.side+x)*slotBytes) }
-	transform := s.reduce
-	if s.side < patchSide {
-		transform = func(m []vector) []vector { return []vector{m[0], loadVector(m[0]), m[1], loadVector(m[1])} }
-	}
-	if transform == nil {
-		return func() []vector {
-			row := loadLine(s.side, func(x int) Mem { return position(x, 0) })
-			ADDQ(U32(s.side*slotBytes), slots)
-			return row
+// access emits an instruction for each pixel of a map, and runs those inside the area.
+func (e *epilogue) access(pixels []located, m func(field string) Mem, offset Mem, instruction func(v vector, pixel Mem)) {
+	address := rowsFrom(pixelAddress(e.job, m("Map_Planes"), e.plane, offset), pitchBytes(m("Map_Pitch")))
+	mask := loadInteger(e.patch.field("ResultMask"))
+	CMPQ(mask, U32(1<<(patchSide*patchSide)-1))
+	either(JEQ, func() {
+		for _, p := range pixels {
+			TESTQ(U32(1<<(p.y*patchSide+p.x)), mask)
+			unless(JEQ, func() { instruction(p.v, address(p.x, p.y)) })
 		}
-	}
-	transformColumns(transform, s.side, position, temporary)
-	cursor := loadInteger(temporary)
-	return func() []vector {
-		row := loadLine(s.side, func(x int) Mem { return at(cursor, x*pixelBytes) })
-		ADDQ(U32(maxSide*pixelBytes), cursor)
-		return transform(row)
-	}
-}
-
-func (e *epilogue) extraField(i int, name string) Mem {
-	return e.job.field("Extras", []string{"0", "Map__size"}[i], name)
-}
-
-// withExtra emits body for the layers that have an i-th extra.
-func (e *epilogue) withExtra(i int, body func()) {
-	CMPQ(e.job.field("ExtraCount"), U8(i))
-	unless(JLE, body)
-}
-
-func (e *epilogue) locate(patch record, plane integer) {
-	e.mask = loadInteger(patch.field("ResultMask"))
-	e.result = pixelAddress(e.job, e.job.field("Result", "Map_Planes"), plane, patch.field("Result"))
-	for i := range e.extras {
-		e.extras[i] = loadInteger(e.result)
-		e.withExtra(i, func() {
-			MOVQ(pixelAddress(e.job, e.extraField(i, "Map_Planes"), plane, patch.field("Extras").Offset(8*i)), e.extras[i])
-		})
-	}
-}
-
-// advance moves to the next row, and sets the zero flag when none is left.
-func (e *epilogue) advance() {
-	ADDQ(pitchBytes(e.job.field("Result", "Map_Pitch")), e.result)
-	e.withExtra(0, func() {
-		for i, extra := range e.extras {
-			ADDQ(pitchBytes(e.extraField(i, "Map_Pitch")), extra)
+	}, func() {
+		for _, p := range pixels {
+			instruction(p.v, address(p.x, p.y))
 		}
 	})
-	SHRQ(U8(patchSide), e.mask)
 }
 
-// masked emits access for each pixel of the row, and runs it for those inside the area.
-func (e *epilogue) masked(row []vector, base integer, access func(v vector, pixel Mem)) {
-	for x, v := range row {
-		TESTB(U8(1<<x), e.mask.As8())
-		unless(JEQ, func() { access(v, at(base, x*pixelBytes)) })
-	}
+func (e *epilogue) readExtra(i int, pixels []located, instruction func(v vector, pixel Mem)) {
+	m := func(field string) Mem { return e.job.field("Extras", fmt.Sprint(i, "*Map__size"), field) }
+	e.access(pixels, m, e.patch.field("Extras").Offset(8*i), instruction)
 }
 
-func (e *epilogue) finish(row []vector) {
-	for _, v := range row {
-		VADDPS(e.bias, v, v)
+func (e *epilogue) finish(rows ...resultRow) {
+	var pixels []located
+	for _, row := range rows {
+		for x, v := range row.pixels {
+			pixels = append(pixels, located{x, row.y, v})
+		}
 	}
 	activation := e.job.field("Activation")
 	CMPQ(activation, U8(leaky))
 	either(JGT, func() {
 		unless(JNE, func() {
-			for _, v := range row {
-				VBLENDVPS(v, apply(VMULPS, v, e.slopes), v, v)
+			slopes := loadVector(e.slopes)
+			for _, p := range pixels {
+				VBLENDVPS(p.v, apply(VMULPS, p.v, slopes), p.v, p.v)
 			}
 		})
-		e.addExtras(row)
 	}, func() {
-		denominators := onePlusExpNegated(row)
 		CMPQ(activation, U8(gate))
 		either(JEQ, func() {
-			for x, v := range row {
-				VDIVPS(denominators[x], v, v)
-			}
-			e.addExtras(row)
-		}, func() {
-			e.masked(row, e.extras[0], func(v vector, pixel Mem) { VADDPS(pixel, v, v) })
-			for x, v := range row {
-				VDIVPS(denominators[x], loadVector(splat(1)), denominators[x])
-				VMULPS(sub(denominators[x], splat(0.5)), v, v)
-			}
-		})
+			onePlusExpNegated(pixels, func(i int, denominator vector) { VDIVPS(denominator, pixels[i].v, pixels[i].v) })
+		}, func() { e.gate(pixels) })
 	})
-	e.masked(row, e.result, func(v vector, pixel Mem) { VMOVUPS(v, pixel) })
+	CMPQ(activation, U8(gate))
+	unless(JEQ, func() { e.addExtras(pixels) })
+	result := func(field string) Mem { return e.job.field("Result", field) }
+	e.access(pixels, result, e.patch.field("Result"), func(v vector, pixel Mem) { VMOVUPS(v, pixel) })
 }
 
-func (e *epilogue) addExtras(row []vector) {
+func (e *epilogue) gate(pixels []located) {
+	factors := alignedLocal(len(pixels) * pixelBytes)
+	onePlusExpNegated(pixels, func(i int, denominator vector) {
+		VMOVUPS(sub(apply(VDIVPS, loadVector(splat(1)), denominator), splat(0.5)), at(factors, i*pixelBytes))
+	})
+	e.readExtra(0, pixels, func(v vector, pixel Mem) { VADDPS(pixel, v, v) })
+	for i, p := range pixels {
+		VMULPS(at(factors, i*pixelBytes), p.v, p.v)
+	}
+}
+
+func (e *epilogue) addExtras(pixels []located) {
 	CMPL(e.job.field("Gain"), U32(math.Float32bits(1)))
 	unless(JEQ, func() {
 		gain := broadcast(e.job.field("Gain"))
-		for _, v := range row {
-			VMULPS(gain, v, v)
+		for _, p := range pixels {
+			VMULPS(gain, p.v, p.v)
 		}
 	})
-	for i, extra := range e.extras {
-		e.withExtra(i, func() {
+	for i := range maxExtras {
+		CMPQ(e.job.field("ExtraCount"), U8(i))
+		unless(JLE, func() {
 			gain := broadcast(e.job.field("ExtraGains").Offset(4 * i))
-			e.masked(row, extra, func(v vector, pixel Mem) { VFMADD231PS(pixel, gain, v) })
+			e.readExtra(i, pixels, func(v vector, pixel Mem) { VFMADD231PS(pixel, gain, v) })
 		})
 	}
 }
 
-// powerOfTwo approximates 2^f on -0.5..0.5, highest term first. It is exactly 1 at 0,
-// so lanes of padding stay zero through the gate.
+// powerOfTwo approximates 2^f on -0.5..0.5, highest term first.
 var powerOfTwo = []float32{1.32647272e-3, 9.67151265e-3, 5.55073374e-2, 2.40222421e-1, 6.93146978e-1, 1}
 
-// onePlusExpNegated returns 1 + exp(-v) for each vector. The steps of all vectors are
-// interleaved, since each waits for the one before.
-func onePlusExpNegated(row []vector) []vector {
-	// Adding this leaves the nearest integer, biased as an exponent, in the low bits.
-	const rounder, limit = 1<<23 + 1<<22 + 127, 125
-	fractions, scales, results := make([]vector, len(row)), make([]vector, len(row)), make([]vector, len(row))
-	each := func(step func(i int)) {
-		for i := range row {
-			step(i)
-		}
-	}
-	each(func(i int) { fractions[i] = apply(VMULPS, row[i], splat(-math.Log2E)) })
-	each(func(i int) { VMINPS(splat(limit), fractions[i], fractions[i]) })
-	each(func(i int) { VMAXPS(splat(-limit), fractions[i], fractions[i]) })
-	each(func(i int) { scales[i] = add(fractions[i], splat(rounder)) })
-	each(func(i int) { VSUBPS(sub(scales[i], splat(rounder)), fractions[i], fractions[i]) })
-	each(func(i int) { VPSLLD(U8(23), scales[i], scales[i]) })
-	for first := 0; first < len(row); first += 2 { // two at a time, for want of registers
-		pair := []int{first, first + 1}
-		for term, coefficient := range powerOfTwo {
-			for _, i := range pair {
-				if term == 0 {
-					results[i] = loadVector(splat(coefficient))
-				} else {
-					VFMADD213PS(splat(coefficient), fractions[i], results[i])
-				}
+// onePlusExpNegated hands over 1 + exp(-v) for each pixel. Every step waits for the one
+// before, so each is taken for all pixels in turn, through the stack for want of registers.
+func onePlusExpNegated(pixels []located, use func(i int, result vector)) {
+	// Adding rounder leaves the nearest integer, biased as an exponent, in the low bits.
+	const rounder, limit, together = 1<<23 + 1<<22 + 127, 125, 4
+	spill := alignedLocal(len(pixels) * pixelBytes)
+	fractions := make([]vector, len(pixels))
+	for first := 0; first < len(pixels); first += together {
+		results := make([]vector, len(pixels))
+		each := func(step func(i int)) {
+			for i := first; i < first+together; i++ {
+				step(i)
 			}
 		}
-		for _, i := range pair {
-			VFMADD213PS(splat(1), scales[i], results[i])
+		each(func(i int) { fractions[i] = apply(VMULPS, pixels[i].v, splat(-math.Log2E)) })
+		each(func(i int) { VMINPS(splat(limit), fractions[i], fractions[i]) })
+		each(func(i int) { VMAXPS(splat(-limit), fractions[i], fractions[i]) })
+		each(func(i int) { results[i] = add(fractions[i], splat(rounder)) })
+		each(func(i int) {
+			VMOVUPS(results[i], at(spill, i*pixelBytes))
+			VSUBPS(splat(rounder), results[i], results[i])
+		})
+		each(func(i int) { VSUBPS(results[i], fractions[i], fractions[i]) })
+		each(func(i int) { VMOVUPS(splat(powerOfTwo[0]), results[i]) })
+		for _, coefficient := range powerOfTwo[1:] {
+			each(func(i int) { VFMADD213PS(splat(coefficient), fractions[i], results[i]) })
 		}
+		each(func(i int) {
+			scale := loadVector(at(spill, i*pixelBytes))
+			VPSLLD(U8(23), scale, scale)
+			VFMADD213PS(splat(1), scale, results[i])
+		})
+		each(func(i int) { use(i, results[i]) })
 	}
-	return results
 }

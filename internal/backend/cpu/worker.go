@@ -1,0 +1,89 @@
+package cpu
+
+import (
+	"upres/internal/backend"
+	"upres/internal/backend/cpu/kernel"
+)
+
+// worker is what one thread needs, so that a frame allocates nothing.
+type worker struct {
+	kernels *kernel.Set
+	arena   []float32
+	scratch []float32
+
+	// The block at hand.
+	conv    *convolution
+	block   kernel.Block
+	patches []kernel.Patch
+	sources []kernel.SourcePlane
+
+	gather   kernel.Gather
+	multiply kernel.Multiply
+	scatter  kernel.Scatter
+}
+
+// workerValues is the scratch of each thread. Frames wider than 16K take some more than this.
+func workerValues(layers []layer) int {
+	const widest = 16 << 10
+	values := rowValues(widest, 2*widest)
+	for i := range layers {
+		values = max(values, layers[i].blockValues(layers[i].mostGroups()))
+	}
+	return wholeLines(values)
+}
+
+func (s *session) newWorker(scratch []float32) *worker {
+	planes := 0
+	for i := range s.layers {
+		planes = max(planes, len(s.layers[i].lanes))
+	}
+	return &worker{
+		kernels: s.kernels, arena: s.arena, scratch: scratch,
+		patches: make([]kernel.Patch, maxGroups*kernel.GroupPatches), sources: make([]kernel.SourcePlane, planes),
+	}
+}
+
+// begin starts on the block of groups [first, end).
+func (w *worker) begin(c *convolution, first, end int) {
+	w.conv, w.sources = c, w.sources[:0]
+	w.block = kernel.Block{Values: w.scratch[:c.layer.blockValues(end-first)], PlaneStride: (end - first) * kernel.GroupValues}
+	w.patches = w.patches[:min(end*kernel.GroupPatches, c.patches)-first*kernel.GroupPatches]
+	c.locate(w.patches, first*kernel.GroupPatches)
+}
+
+// gatherInto transforms some planes of the sources.
+func (w *worker) gatherInto(block kernel.Block, planes []int) {
+	job := &w.gather
+	job.Block, job.Patches, job.Arena = block, w.patches, w.arena
+	job.Source = kernel.Map{Planes: planes, Pitch: w.conv.Sources.Pitch}
+	w.kernels.Gather[w.conv.layer.scheme](job)
+}
+
+// addSources says where the next planes of the sources were gathered.
+func (w *worker) addSources(block kernel.Block, planes int) {
+	for plane := range planes {
+		lanes := w.conv.layer.lanes[len(w.sources)]
+		w.sources = append(w.sources, kernel.SourcePlane{Values: block.Values[plane*block.PlaneStride:], Lanes: int(lanes)})
+	}
+}
+
+// finish multiplies the sources, and writes the results.
+func (w *worker) finish() {
+	c, l := w.conv, w.conv.layer
+	w.multiply = kernel.Multiply{
+		Sources: w.sources, Block: w.block, Groups: ceilDiv(len(w.patches), kernel.GroupPatches), Positions: l.positions(),
+		Weights: l.weights, WeightStride: l.weightStride(), Panels: l.panels,
+	}
+	w.kernels.Multiply(&w.multiply)
+
+	job := &w.scatter
+	job.Block, job.Patches, job.Arena, job.Result = w.block, w.patches, w.arena, mapOf(&c.Result)
+	job.Bias, job.Slopes, job.Activation = l.bias, l.slopes, l.Activation
+	job.Gain, job.ExtraCount = l.Gain, len(c.Extras)
+	for e := range c.Extras {
+		job.Extras[e], job.ExtraGains[e] = mapOf(&c.Extras[e]), l.ExtraGains[e]
+	}
+	w.kernels.Scatter[l.scheme](job)
+}
+
+func mapOf(view *backend.View) kernel.Map { return kernel.Map{Planes: view.Planes, Pitch: view.Pitch} }
