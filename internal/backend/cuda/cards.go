@@ -98,7 +98,7 @@ func describe(c *calls, ordinal int, version int32) gpu.Card {
 	if attribute(attributeIntegrated) != 0 {
 		card.Kind = gpu.Integrated
 	}
-	if d.capability >= kernels.Targets[0] {
+	if d.capability >= kernels.Turing {
 		card.Tiers = []gpu.Tier{gpu.TensorFast, gpu.Tensor, gpu.FP32}
 	}
 	return card

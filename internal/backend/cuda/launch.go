@@ -51,16 +51,16 @@ func (d *driver) pixelLaunch(c *calls, l gpu.Launch) launch {
 	var function string
 	switch l.Params.(type) {
 	case *gpu.LoadParams:
-		function = "load"
+		function = "Load"
 	case *gpu.GatherParams:
-		function = "gather"
+		function = "Gather"
 	case *gpu.ResampleParams:
-		function = "resample"
+		function = "Resample"
 	case *gpu.StoreParams:
-		function = "store"
+		function = "Store"
 	}
 	return launch{
-		function: d.function(c, kernels.PixelKernel(function, d.tier != gpu.FP32)),
+		function: d.function(c, kernels.Pixel(function, d.tier != gpu.FP32)),
 		gridX:    divideUp(l.Width, 32), gridY: divideUp(l.Height, 8), threads: 256,
 	}
 }
@@ -75,7 +75,7 @@ type residentConv struct {
 func (d *driver) loadConv(c *calls, l gpu.Launch) residentConv {
 	variants := d.variants(l.Shape)
 	v := variants[slices.IndexFunc(variants, func(v variant) bool { return v.name() == l.Kernel })]
-	function := d.function(c, v.Kernel().Name)
+	function := d.function(c, v.Kernel())
 	var blocks int32
 	c.call("cuOccupancyMaxActiveBlocksPerMultiprocessor", uintptr(unsafe.Pointer(&blocks)), function, uintptr(v.Threads()), uintptr(v.sharedBytes()))
 	return residentConv{variant: v, function: function, blocks: max(int(blocks), 1) * d.multiprocessors}
@@ -95,11 +95,12 @@ func (r residentConv) launch(l gpu.Launch, position int) launch {
 }
 
 // function compiles a kernel on first use. The driver keeps the result on disk.
-func (d *driver) function(c *calls, name string) uintptr {
+func (d *driver) function(c *calls, kernel kernels.Kernel) uintptr {
+	name := kernel.Name
 	if function, known := d.compiled[name]; known || c.err != nil {
 		return function
 	}
-	ptx, err := kernels.PTX(name, d.capability)
+	ptx, err := kernel.PTX(kernel.Target(d.capability))
 	if err != nil {
 		c.err = fmt.Errorf("kernel %s: %w", name, err)
 		return 0

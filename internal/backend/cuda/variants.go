@@ -57,7 +57,8 @@ func (d *driver) allows(sums kernels.Sums) bool {
 	if d.tier == gpu.FP32 {
 		return sums == kernels.Plain
 	}
-	return sums == kernels.FloatSums || sums == kernels.HalfSums && d.tier == gpu.TensorFast
+	return sums == kernels.FloatSums || sums == kernels.HalfSums && d.tier == gpu.TensorFast ||
+		sums == kernels.Warpgroups && d.capability == kernels.Hopper
 }
 
 // covers reports whether whole tiles stay within the weights, which are padded to two planes.
@@ -69,8 +70,10 @@ func (d *driver) stageCounts(conv kernels.Conv) []int {
 	switch {
 	case conv.Sums == kernels.Plain:
 		return []int{1}
-	case d.capability < 80: // without cp.async, a second block hides copies better than a second stage
+	case d.capability < kernels.Ampere: // without cp.async, a second block hides copies better than a second stage
 		return []int{1, 2}
+	case conv.Sums == kernels.Warpgroups: // they copy while they multiply, so one stage will not do
+		return []int{3, 2, 4}
 	case conv.Size == 1:
 		return []int{4}
 	default:

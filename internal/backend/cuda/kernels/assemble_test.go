@@ -13,10 +13,14 @@ import (
 
 func TestPTXSuitsOldDrivers(t *testing.T) {
 	for _, kernel := range All() {
-		for capability, target := range map[int]int{75: 75, 86: 80, 120: 80} {
-			ptx, err := PTX(kernel.Name, capability)
-			if err != nil || !bytes.Contains(ptx, fmt.Appendf(nil, ".version 8.4\n.target sm_%d\n", target)) {
-				t.Errorf("%s for %d is not PTX 8.4 for sm_%d (error: %v); run go generate", kernel.Name, capability, target, err)
+		targets := map[int]string{75: "75", 86: "80", 120: "80"}
+		if kernel.HopperOnly {
+			targets = map[int]string{90: "90a"}
+		}
+		for capability, target := range targets {
+			ptx, err := kernel.PTX(kernel.Target(capability))
+			if err != nil || !bytes.Contains(ptx, fmt.Appendf(nil, ".version 8.4\n.target sm_%s\n", target)) {
+				t.Errorf("%s for %d is not PTX 8.4 for sm_%s (error: %v); run go generate", kernel.Name, capability, target, err)
 			}
 		}
 	}
@@ -32,15 +36,21 @@ func TestAssemblesWithoutSpills(t *testing.T) {
 			t.Parallel()
 			source := filepath.Join(t.TempDir(), "kernel.ptx")
 			for _, kernel := range All() {
-				ptx, err := PTX(kernel.Name, capability)
+				target, machine := kernel.Target(capability), fmt.Sprint(capability)
+				if target == "" {
+					continue
+				} else if kernel.HopperOnly {
+					machine = target
+				}
+				ptx, err := kernel.PTX(target)
 				if err == nil {
 					err = os.WriteFile(source, ptx, 0o644)
 				}
 				if err != nil {
 					t.Fatal(err)
 				}
-				report, err := exec.Command("ptxas", "-v", fmt.Sprint("-arch=sm_", capability), "-o", source+".cubin", source).CombinedOutput()
-				if err != nil || !bytes.Contains(report, []byte(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads")) {
+				report, err := exec.Command("ptxas", "-v", "-arch=sm_"+machine, "-o", source+".cubin", source).CombinedOutput()
+				if err != nil || bytes.Contains(report, []byte("Performance Loss")) || !bytes.Contains(report, []byte(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads")) {
 					t.Errorf("%s (error: %v)\n%s", kernel.Name, err, report)
 				}
 			}

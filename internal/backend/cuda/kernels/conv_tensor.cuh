@@ -10,6 +10,8 @@
 #pragma once
 #include "params.cuh"
 
+enum Arithmetic { FloatSums, HalfSums, Warpgroups }; // as in convs.go
+
 template <bool Half> struct Sums;
 
 template <> struct Sums<false> {
@@ -27,7 +29,7 @@ template <> struct Sums<true> {
     DEVICE float2 pair(int i) const { return unpack_halves(registers[i]); }
 };
 
-template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, bool HalfSums> struct TensorConv {
+template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, Arithmetic Unit> struct TensorConv {
     static constexpr int Threads = 32 * WarpsX * WarpsY * WarpsN;
     static constexpr int TileWidth = 16 * WarpsX, TileHeight = Rows * WarpsY, TilePlanes = Planes * WarpsN;
     static constexpr int HaloWidth = TileWidth + Size - 1, HaloPixels = HaloWidth * (TileHeight + Size - 1);
@@ -105,21 +107,26 @@ template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, bo
     // The two channels of a plane that this thread sums, in an array of floats by channel.
     static DEVICE float2 channel_pair(Address array, int plane) { return __ldg(global<float2>(array) + plane * 4 + lane() % 4); }
 
-    typedef Sums<HalfSums> WarpSums[Planes][Rows];
+    typedef Sums<Unit == HalfSums> WarpSums[Rows][Planes];
 
     static DEVICE void reset(WarpSums& sums, const ConvParams& p, Tile at) {
 #pragma unroll
         for (int n = 0; n < Planes; n++) {
             float2 bias = channel_pair(p.channels, at.plane + share().plane + n);
 #pragma unroll
-            for (int r = 0; r < Rows; r++) sums[n][r].reset(bias);
+            for (int r = 0; r < Rows; r++) sums[r][n].reset(bias);
         }
+    }
+
+    // The row that this lane gives ldmatrix for the warp's first 16 pixels.
+    static DEVICE unsigned first_pixels(unsigned stage) {
+        return stage + lane() / 16 * PlaneBytes + (share().y * HaloWidth + share().x + lane() % 16) * 16;
     }
 
     static DEVICE void multiply(WarpSums& sums, unsigned stage) {
         constexpr int Pairs = (Planes + 1) / 2;
         const Tile own = share();
-        const unsigned pixels = stage + lane() / 16 * PlaneBytes + (own.y * HaloWidth + own.x + lane() % 16) * 16;
+        const unsigned pixels = first_pixels(stage);
         const int secondPlane = Planes > 1 ? lane() / 16 : 0;
         const unsigned weights = stage + 2 * PlaneBytes + swizzle(((own.plane + secondPlane) * 8 + lane() % 8) * 2 + lane() / 8 % 2) * 16;
 #pragma unroll
@@ -137,10 +144,34 @@ template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, bo
                 for (int dy = Size - 1; dy >= 0; dy--) {
                     if (row - dy < 0 || row - dy >= Rows) continue;
 #pragma unroll
-                    for (int n = 0; n < Planes; n++) multiply_add(sums[n][row - dy].registers, a, b[dy][n / 2][n % 2 * 2], b[dy][n / 2][n % 2 * 2 + 1]);
+                    for (int n = 0; n < Planes; n++) multiply_add(sums[row - dy][n].registers, a, b[dy][n / 2][n % 2 * 2], b[dy][n / 2][n % 2 * 2 + 1]);
                 }
             }
         }
+    }
+
+    // Hopper's tensor cores read the weights from the stage themselves, once for four warps, and
+    // work in the background: meanwhile the warp starts the next copies and loads the next pixels.
+    template <class Work> static DEVICE void multiply_in_warpgroups(WarpSums& sums, unsigned stage, Work meanwhile) {
+        static_assert(WarpsN == 1 && Threads % 128 == 0, "the warps of a group share their weights");
+        unsigned a[2][Rows + Size - 1][4];
+#pragma unroll
+        for (int dx = 0; dx < Size; dx++) {
+            warpgroup_wait<1>();
+#pragma unroll
+            for (int row = 0; row < Rows + Size - 1; row++) load_matrices(a[dx % 2][row], first_pixels(stage) + (row * HaloWidth + dx) * 16);
+            warpgroup_begin();
+#pragma unroll
+            for (int i = 0; i < Size * Rows; i++) {
+                const int dy = i / Rows, row = i % Rows;
+                warpgroup_multiply_add(sums[row], a[dx % 2][row + dy], stage + 2 * PlaneBytes + (dy * Size + dx) * TapUnits * 16);
+            }
+            warpgroup_commit();
+            if (dx == 0) meanwhile();
+        }
+        warpgroup_wait<0>();
+#pragma unroll
+        for (int i = 0; i < Rows * Planes * 4; i++) hold_until_here(sums[i / 4 / Planes][i / 4 % Planes].registers[i % 4]);
     }
 
     // A thread's results in one plane: two channels of pixels x and x+8 in each of its rows.
@@ -180,7 +211,7 @@ template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, bo
             if (p.extras > 0) read_extra(0);
 
             float2 v[2 * Rows];
-            each_pair(v, [&](int i, float2& u) { u = sums[n][i / 2].pair(i % 2); });
+            each_pair(v, [&](int i, float2& u) { u = sums[i / 2][n].pair(i % 2); });
             if (p.activation == Leaky) {
                 const float2 slope = channel_pair(p.channels + p.outputs * 4, plane);
                 each_pair(v, [&](int, float2& u) { u = make_float2(u.x < 0 ? u.x * slope.x : u.x, u.y < 0 ? u.y * slope.y : u.y); });
@@ -213,33 +244,41 @@ template <int Size, int Rows, int Planes, int WarpsX, int WarpsY, int WarpsN, bo
         const unsigned first = shared_address(), last = first + (schedule.stages - 1) * StageBytes;
         unsigned filling = first, reading = first;
         Copier copier = {int(blockIdx.x), 0, {}, 0, __ldg(global<ulonglong2>(p.sources))};
-        WarpSums sums;
-        // The first turns only fill the ring.
-        for (int tile = blockIdx.x, chunk = 1 - schedule.stages; tile < grid.count; chunk++) {
-            if (chunk == 0) reset(sums, p, grid.tile(tile));
-            if (schedule.stages == 4) copy_wait<2>();
-            else if (schedule.stages == 3) copy_wait<1>();
-            else copy_wait<0>();
-            __syncthreads();
+        auto fill_stage = [&] {
             copier.copy_next(p, grid, filling);
             copy_commit();
             filling = filling == last ? first : filling + StageBytes;
-            if (chunk < 0) continue;
-            if (schedule.stages == 1) {
-                copy_wait<0>();
+        };
+#pragma unroll 1
+        for (int stage = 1; stage < schedule.stages; stage++) fill_stage();
+        for (int tile = blockIdx.x; tile < grid.count; tile += gridDim.x) {
+            WarpSums sums;
+            reset(sums, p, grid.tile(tile));
+#pragma unroll 1
+            for (int chunk = 0; chunk < p.chunks; chunk++) {
+                if (schedule.stages == 4) copy_wait<2>();
+                else if (schedule.stages == 3) copy_wait<1>();
+                else copy_wait<0>();
+                if constexpr (Unit == Warpgroups) publish_to_warpgroups();
                 __syncthreads();
+                if constexpr (Unit == Warpgroups) {
+                    multiply_in_warpgroups(sums, reading, fill_stage);
+                } else {
+                    fill_stage();
+                    if (schedule.stages == 1) {
+                        copy_wait<0>();
+                        __syncthreads();
+                    }
+                    multiply(sums, reading);
+                }
+                reading = reading == last ? first : reading + StageBytes;
             }
-            multiply(sums, reading);
-            reading = reading == last ? first : reading + StageBytes;
-            if (chunk == p.chunks - 1) {
-                finish(sums, p, grid.tile(tile));
-                tile += gridDim.x, chunk = -1;
-            }
+            finish(sums, p, grid.tile(tile));
         }
     }
 };
 
-#define TENSOR_CONV(name, blocks, size, rows, planes, warpsX, warpsY, warpsN, halfSums)     \
+#define TENSOR_CONV(name, blocks, size, rows, planes, warpsX, warpsY, warpsN, unit)            \
     KERNEL(32 * warpsX * warpsY * warpsN, blocks) void name(ConvParams p, Schedule schedule) { \
-        TensorConv<size, rows, planes, warpsX, warpsY, warpsN, halfSums>::run(p, schedule);    \
+        TensorConv<size, rows, planes, warpsX, warpsY, warpsN, Arithmetic(unit)>::run(p, schedule); \
     }

@@ -5,11 +5,12 @@ import "fmt"
 // Sums is the arithmetic of a convolution kernel.
 type Sums int
 
-// The first two are on tensor cores, with fp16 maps.
+// All but Plain are on tensor cores, with fp16 maps.
 const (
 	FloatSums Sums = iota
 	HalfSums
-	Plain // fp32 throughout
+	Warpgroups // sums in fp32, on Hopper only
+	Plain      // fp32 throughout
 )
 
 // Conv is one shape of convolution kernel; conv_tensor.cuh explains the fields.
@@ -22,16 +23,22 @@ type Conv struct {
 
 // Convs lists the shapes, in the order in which they are preferred without tuning.
 var Convs = []Conv{
+	{3, 4, 8, 2, 2, 1, 2, Warpgroups},
+	{3, 4, 8, 2, 4, 1, 1, Warpgroups},
+	{3, 4, 6, 2, 2, 1, 2, Warpgroups},
+	{3, 8, 4, 2, 2, 1, 2, Warpgroups},
+	{3, 4, 4, 2, 2, 1, 3, Warpgroups},
+	{3, 4, 4, 2, 4, 1, 1, Warpgroups},
+
 	{3, 8, 4, 2, 2, 2, 1, FloatSums},
 	{3, 8, 4, 1, 2, 2, 2, FloatSums},
 	{3, 4, 8, 2, 4, 1, 1, FloatSums},
 	{3, 4, 8, 2, 2, 1, 2, FloatSums},
-	{3, 4, 4, 2, 2, 2, 2, FloatSums},
 	{3, 4, 6, 2, 2, 1, 2, FloatSums},
 	{3, 4, 6, 2, 4, 1, 1, FloatSums},
 	{3, 8, 4, 2, 2, 1, 2, FloatSums},
 	{3, 8, 4, 2, 4, 1, 1, FloatSums},
-	{3, 4, 4, 2, 4, 1, 2, FloatSums},
+	{3, 4, 4, 2, 4, 1, 1, FloatSums},
 	{3, 4, 4, 2, 2, 1, 3, FloatSums},
 	{3, 8, 2, 2, 2, 1, 3, FloatSums},
 	{3, 8, 1, 2, 2, 1, 3, FloatSums},
@@ -41,7 +48,7 @@ var Convs = []Conv{
 	{3, 8, 8, 2, 2, 1, 2, HalfSums},
 	{3, 8, 4, 2, 2, 2, 1, HalfSums},
 	{3, 8, 6, 2, 2, 1, 2, HalfSums},
-	{3, 8, 4, 2, 2, 1, 3, HalfSums},
+	{3, 8, 4, 2, 2, 1, 2, HalfSums},
 	{3, 8, 4, 2, 4, 1, 1, HalfSums},
 
 	{3, 4, 1, 2, 2, 4, 2, Plain},
@@ -75,13 +82,11 @@ func (c Conv) StageBytes() int {
 func (c Conv) Kernel() Kernel {
 	if c.Sums == Plain {
 		name := fmt.Sprintf("conv%d_fp32", c.Size)
-		return Kernel{name, "conv_plain.cuh", fmt.Sprintf("PLAIN_CONV(%s, %d)", name, c.Size)}
+		return Kernel{Name: name, Header: "conv_plain.cuh", Definition: fmt.Sprintf("PLAIN_CONV(%s, %d)", name, c.Size)}
 	}
 	width, height, planes := c.Tile()
 	name := fmt.Sprintf("conv%d_%dx%dx%d_warp%dx%d", c.Size, width, height, 8*planes, c.Rows, 8*c.Planes)
-	if c.Sums == HalfSums {
-		name += "_half"
-	}
-	return Kernel{name, "conv_tensor.cuh", fmt.Sprintf("TENSOR_CONV(%s, %d, %d, %d, %d, %d, %d, %d, %t)",
-		name, c.Blocks, c.Size, c.Rows, c.Planes, c.WarpsX, c.WarpsY, c.WarpsN, c.Sums == HalfSums)}
+	name += map[Sums]string{HalfSums: "_half", Warpgroups: "_hopper"}[c.Sums]
+	definition := fmt.Sprintf("TENSOR_CONV(%s, %d, %d, %d, %d, %d, %d, %d, %d)", name, c.Blocks, c.Size, c.Rows, c.Planes, c.WarpsX, c.WarpsY, c.WarpsN, c.Sums)
+	return Kernel{Name: name, Header: "conv_tensor.cuh", Definition: definition, HopperOnly: c.Sums == Warpgroups}
 }

@@ -11,30 +11,45 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"strings"
 	"sync"
 )
 
-// Targets are the compute capabilities that PTX is built for. The driver compiles the
-// last for every newer card.
-var Targets = []int{75, 80}
+// Compute capabilities at which the kernels differ.
+const (
+	Turing = 75 // the oldest that they run on
+	Ampere = 80
+	Hopper = 90
+)
 
 // Kernel is one entry point.
 type Kernel struct {
 	Name string
 	// Header and Definition are its whole source, after ptx.cuh.
 	Header, Definition string
+	HopperOnly         bool
+}
+
+// Target names the PTX that a card runs, or is empty if the kernel is not for that card.
+// Drivers compile Ampere's for every later card.
+func (k Kernel) Target(capability int) string {
+	switch {
+	case k.HopperOnly && capability == Hopper:
+		return "90a"
+	case k.HopperOnly || capability < Turing:
+		return ""
+	case capability < Ampere:
+		return "75"
+	default:
+		return "80"
+	}
 }
 
 // All lists every kernel.
 func All() []Kernel {
 	var all []Kernel
-	for _, half := range []bool{true, false} {
-		for _, k := range []struct{ function, params string }{
-			{"load", "LoadParams"}, {"gather", "GatherParams"}, {"resample", "ResampleParams"}, {"store", "StoreParams"},
-		} {
-			name := PixelKernel(k.function, half)
-			all = append(all, Kernel{name, "pixels.cuh", fmt.Sprintf("PIXEL_KERNEL(%s, %s, %s, %t)", name, k.function, k.params, half)})
-		}
+	for _, function := range []string{"Load", "Gather", "Resample", "Store"} {
+		all = append(all, Pixel(function, true), Pixel(function, false))
 	}
 	for _, c := range Convs {
 		all = append(all, c.Kernel())
@@ -42,12 +57,11 @@ func All() []Kernel {
 	return all
 }
 
-// PixelKernel names a function of pixels.cuh for fp16 or fp32 values.
-func PixelKernel(function string, half bool) string {
-	if half {
-		return function + "_fp16"
-	}
-	return function + "_fp32"
+// Pixel is a function of pixels.cuh, named as its parameters are, for fp16 or fp32 values.
+func Pixel(function string, half bool) Kernel {
+	lower := strings.ToLower(function)
+	name := lower + map[bool]string{true: "_fp16", false: "_fp32"}[half]
+	return Kernel{Name: name, Header: "pixels.cuh", Definition: fmt.Sprintf("PIXEL_KERNEL(%s, %s, %sParams, %t)", name, lower, function, half)}
 }
 
 // Archive is the name of the generated file that holds the PTX.
@@ -61,21 +75,15 @@ var openArchive = sync.OnceValues(func() (*zip.Reader, error) {
 })
 
 // Path is a module's name in the archive.
-func Path(name string, target int) string { return fmt.Sprintf("sm_%d/%s.ptx", target, name) }
+func (k Kernel) Path(target string) string { return fmt.Sprintf("sm_%s/%s.ptx", target, k.Name) }
 
-// PTX returns a kernel's module for a card of the given compute capability.
-func PTX(name string, capability int) ([]byte, error) {
+// PTX returns the kernel's module for a target.
+func (k Kernel) PTX(target string) ([]byte, error) {
 	files, err := openArchive()
 	if err != nil {
 		return nil, err
 	}
-	target := Targets[0]
-	for _, t := range Targets {
-		if t <= capability {
-			target = t
-		}
-	}
-	return fs.ReadFile(files, Path(name, target))
+	return fs.ReadFile(files, k.Path(target))
 }
 
 // Checksum changes whenever a kernel does.

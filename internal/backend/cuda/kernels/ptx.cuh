@@ -7,7 +7,7 @@
 
 // The block's dynamic shared memory, as a pointer and as an address in the shared window.
 DEVICE void* shared_memory() {
-    extern __shared__ __align__(128) char memory[];
+    extern __shared__ __align__(256) char memory[];
     return memory;
 }
 DEVICE unsigned shared_address() { return (unsigned)__cvta_generic_to_shared(shared_memory()); }
@@ -92,4 +92,41 @@ DEVICE float sigmoid(float v) {
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(v * -1.44269504f));
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(1 + power));
     return result;
+}
+
+// Hopper's matrix instructions, which four warps issue together and which finish later.
+DEVICE void publish_to_warpgroups() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+DEVICE void warpgroup_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+DEVICE void warpgroup_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int Pending> DEVICE void warpgroup_wait() { asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory"); }
+
+// Keeps the compiler from reading a sum before the wait that precedes this.
+DEVICE void hold_until_here(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+
+// sums[16 x 8*Planes] += a[16x16] * b for each warp. b has 32 bytes per output, in groups of
+// 256 bytes whose second half is swizzled: the descriptor's "32-byte swizzle".
+template <class Sum, int Planes> DEVICE void warpgroup_multiply_add(Sum (&sums)[Planes], const unsigned (&a)[4], unsigned b) {
+    const unsigned long long descriptor = 3ull << 62 | (256ull >> 4) << 32 | 1 << 16 | b >> 4;
+#define PLANE(n) "+f"(sums[n].registers[0]), "+f"(sums[n].registers[1]), "+f"(sums[n].registers[2]), "+f"(sums[n].registers[3])
+#define FACTORS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor)
+#define FIRST_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
+    if constexpr (Planes == 4) {
+        asm volatile("wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16 {" FIRST_16 "}, {%16,%17,%18,%19}, %20, 1, 1, 1, 0;"
+                     : PLANE(0), PLANE(1), PLANE(2), PLANE(3)
+                     : FACTORS);
+    } else if constexpr (Planes == 6) {
+        asm volatile("wgmma.mma_async.sync.aligned.m64n48k16.f32.f16.f16 {" FIRST_16 ",%16,%17,%18,%19,%20,%21,%22,%23}, "
+                     "{%24,%25,%26,%27}, %28, 1, 1, 1, 0;"
+                     : PLANE(0), PLANE(1), PLANE(2), PLANE(3), PLANE(4), PLANE(5)
+                     : FACTORS);
+    } else {
+        static_assert(Planes == 8, "32, 48 or 64 outputs");
+        asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {" FIRST_16 ",%16,%17,%18,%19,%20,%21,%22,%23,"
+                     "%24,%25,%26,%27,%28,%29,%30,%31}, {%32,%33,%34,%35}, %36, 1, 1, 1, 0;"
+                     : PLANE(0), PLANE(1), PLANE(2), PLANE(3), PLANE(4), PLANE(5), PLANE(6), PLANE(7)
+                     : FACTORS);
+    }
+#undef PLANE
+#undef FACTORS
+#undef FIRST_16
 }

@@ -4,17 +4,21 @@ package main
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"upres/internal/backend/cuda/kernels"
 )
 
 // release writes PTX 8.4, which drivers accept from version 550 (February 2024) on.
 const release = "release 12.4,"
+
+var compiler = cmp.Or(os.Getenv("UPRES_NVCC"), "nvcc")
 
 func main() {
 	if err := generate(); err != nil {
@@ -23,8 +27,8 @@ func main() {
 }
 
 func generate() error {
-	if version, err := exec.Command("nvcc", "--version").Output(); err != nil || !bytes.Contains(version, []byte(release)) {
-		return fmt.Errorf("the PATH needs nvcc %s which `make tools` installs (found %q, error %v)", release, version, err)
+	if version, err := exec.Command(compiler, "--version").Output(); err != nil || !bytes.Contains(version, []byte(release)) {
+		return fmt.Errorf("nvcc must be %s as in `make generate` (found %q, error %v)", release, version, err)
 	}
 	folder, err := os.MkdirTemp("", "ptx")
 	if err != nil {
@@ -33,16 +37,18 @@ func generate() error {
 	defer func() { _ = os.RemoveAll(folder) }()
 
 	var archive bytes.Buffer
-	writer, changed := zip.NewWriter(&archive), false
-	for _, target := range kernels.Targets {
-		for _, kernel := range kernels.All() {
+	writer, changed, modules := zip.NewWriter(&archive), false, 0
+	for _, kernel := range kernels.All() {
+		targets := []string{kernel.Target(kernels.Turing), kernel.Target(kernels.Hopper)}
+		for _, target := range slices.DeleteFunc(targets, func(t string) bool { return t == "" }) {
+			modules++
 			ptx, err := compile(kernel, target, folder)
 			if err != nil {
 				return fmt.Errorf("%s: %w", kernel.Name, err)
 			}
-			old, _ := kernels.PTX(kernel.Name, target)
+			old, _ := kernel.PTX(target)
 			changed = changed || !bytes.Equal(old, ptx)
-			entry, err := writer.Create(kernels.Path(kernel.Name, target))
+			entry, err := writer.Create(kernel.Path(target))
 			if err != nil {
 				return err
 			}
@@ -52,19 +58,19 @@ func generate() error {
 		}
 	}
 	// Compression differs between Go releases, so equal PTX leaves the file alone.
-	if err := writer.Close(); err != nil || !changed && kernels.Modules() == len(kernels.Targets)*len(kernels.All()) {
+	if err := writer.Close(); err != nil || !changed && kernels.Modules() == modules {
 		return err
 	}
 	return os.WriteFile(kernels.Archive, archive.Bytes(), 0o644)
 }
 
-func compile(kernel kernels.Kernel, target int, folder string) ([]byte, error) {
+func compile(kernel kernels.Kernel, target, folder string) ([]byte, error) {
 	source, output := filepath.Join(folder, "kernel.cu"), filepath.Join(folder, "kernel.ptx")
 	text := fmt.Sprintf("#include \"ptx.cuh\"\n#include %q\n%s\n", kernel.Header, kernel.Definition)
 	if err := os.WriteFile(source, []byte(text), 0o644); err != nil {
 		return nil, err
 	}
-	nvcc := exec.Command("nvcc", "--ptx", "--std=c++17", "-I.", fmt.Sprintf("-arch=compute_%d", target), "-o", output, source)
+	nvcc := exec.Command(compiler, "--ptx", "--std=c++17", "-I.", "-arch=compute_"+target, "-o", output, source)
 	nvcc.Stderr = os.Stderr
 	if err := nvcc.Run(); err != nil {
 		return nil, err

@@ -145,6 +145,7 @@ int cuModuleLoadData(std::string** module, const char* ptx) {
     ENTER(true);
     const char* target = strstr(ptx, ".target sm_");
     if (!target || atoi(target + strlen(".target sm_")) > capability) return InvalidPTX;
+    if (strstr(ptx, ".target sm_90a") && capability != 90) return InvalidPTX;
     return current->modules.push_back(*module = new std::string(ptx)), Success;
 }
 

@@ -47,6 +47,23 @@ void load_matrices(unsigned (&m)[4], unsigned row);
 void multiply_add(float (&sum)[4], const unsigned (&a)[4], unsigned b0, unsigned b1);
 void multiply_add(unsigned (&sum)[2], const unsigned (&a)[4], unsigned b0, unsigned b1);
 
+// With A in registers, a warpgroup's product is four warps' products with the same B. It is done at once.
+inline void publish_to_warpgroups() {}
+inline void warpgroup_begin() {}
+inline void warpgroup_commit() {}
+template <int Pending> void warpgroup_wait() {}
+inline void hold_until_here(float&) {}
+
+// The 32-byte swizzle flips bit 4 of an address where bit 7 is set.
+template <class Sum, int Planes> void warpgroup_multiply_add(Sum (&sums)[Planes], const unsigned (&a)[4], unsigned b) {
+    if (b % 256 != 0) fault("a swizzled matrix must start on 256 bytes");
+    for (int n = 0; n < Planes; n++) {
+        const unsigned row = b + n * 256 + threadIdx.x % 32 / 4 * 32, flip = row >> 3 & 16;
+        auto half = [&](unsigned offset) { return ((unsigned*)shared_at((row + offset) ^ flip, 16))[threadIdx.x % 4]; };
+        multiply_add(sums[n].registers, a, half(0), half(16));
+    }
+}
+
 template <class Params> constexpr KernelInfo describe(const char* name, KernelEntry entry, void (*)(Params)) { return {name, entry, {sizeof(Params), 0}}; }
 template <class Params, class More> constexpr KernelInfo describe(const char* name, KernelEntry entry, void (*)(Params, More)) {
     return {name, entry, {sizeof(Params), sizeof(More)}};
