@@ -41,14 +41,12 @@ func testTiers(t *testing.T, card gpu.Card, slow bool) {
 // testVariants runs each kernel at one depth of its ring, or at all.
 func testVariants(t *testing.T, card gpu.Card, everyDepth bool) {
 	var variants []gpu.ConvKernel
-	t.Run("list", func(t *testing.T) {
-		b := open(t, card, gpu.TensorFast, gpu.Options{})
-		for planes := 1; planes <= 8; planes++ {
-			for _, size := range []int{1, 3} {
-				variants = append(variants, b.ConvKernels(gpu.ConvShape{Size: size, SourcePlanes: 8, ResultPlanes: planes})...)
-			}
+	b := open(t, card, gpu.TensorFast, gpu.Options{})
+	for planes := 1; planes <= 8; planes++ {
+		for _, size := range []int{1, 3} {
+			variants = append(variants, b.ConvKernels(gpu.ConvShape{Size: size, SourcePlanes: 8, ResultPlanes: planes})...)
 		}
-	})
+	}
 	slices.Sort(variants)
 	depths := map[string][]gpu.ConvKernel{}
 	var names []string
