@@ -124,7 +124,7 @@ func usableMatrices(shapes []matrixProperties, sum uint32) []Matrix {
 		}
 	}
 	var best []Matrix
-	for _, n := range []int{8, 16} {
+	for _, n := range []int{16, 8} {
 		preferred := []Matrix{{16, n, 16}, {8, n, 16}, {16, n, 8}, {8, n, 8}}
 		if i := slices.IndexFunc(preferred, func(m Matrix) bool { return slices.Contains(usable, m) }); i >= 0 {
 			best = append(best, preferred[i])

@@ -42,7 +42,7 @@ func TestUsableMatrices(t *testing.T) {
 		shape(8, 16, 16, componentFloat16, componentFloat32),
 		shape(32, 32, 8, componentFloat16, componentFloat32),
 	}, componentFloat32)
-	if want := []Matrix{{16, 8, 16}, {8, 16, 16}}; !slices.Equal(got, want) {
+	if want := []Matrix{{8, 16, 16}, {16, 8, 16}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -72,8 +72,15 @@ func TestChooseQueues(t *testing.T) {
 func TestMemoryTypes(t *testing.T) {
 	const host = memoryHostVisible | memoryHostCoherent
 	a := adapter{memory: memoryProperties{
-		memoryHeapCount: 3, memoryHeaps: [16]memoryHeap{{256 << 20, heapDeviceLocal}, {32 << 30, 0}, {8 << 30, heapDeviceLocal}},
-		memoryTypeCount: 4, memoryTypes: [32]memoryType{{memoryDeviceLocal | host, 0}, {host, 1}, {memoryDeviceLocal, 2}, {host | memoryHostCached, 1}},
+		memoryHeapCount: 3,
+		memoryHeaps:     [16]memoryHeap{{size: 256 << 20, flags: heapDeviceLocal}, {size: 32 << 30}, {size: 8 << 30, flags: heapDeviceLocal}},
+		memoryTypeCount: 4,
+		memoryTypes: [32]memoryType{
+			{propertyFlags: memoryDeviceLocal | host, heapIndex: 0},
+			{propertyFlags: host, heapIndex: 1},
+			{propertyFlags: memoryDeviceLocal, heapIndex: 2},
+			{propertyFlags: host | memoryHostCached, heapIndex: 1},
+		},
 	}}
 	for _, c := range []struct {
 		allowed uint32

@@ -11,8 +11,6 @@ import (
 
 const layerValidation = "VK_LAYER_KHRONOS_validation"
 
-var loadLibrary = sync.OnceValues(findEntryPoint)
-
 // instance is a connection to the installed drivers.
 type instance struct {
 	api

@@ -67,6 +67,9 @@ func (k convKernel) sharedCells(size int) int {
 }
 
 func (d *driver) convKey(k convKernel, size int, params *gpu.ConvParams) pipelineKey {
+	if k.shader == matrixShader && k.direct {
+		k.shader = directShader
+	}
 	return pipelineKey{k.shader, constants{
 		half: bit(d.tier != gpu.FP32), threads: uint32(k.team * k.teams()),
 		size: uint32(size), activation: uint32(params.Activation), extras: uint32(params.Extras),
@@ -142,29 +145,34 @@ func (d *driver) matrixKernels(resultPlanes int) []convKernel {
 		if d.tier == gpu.TensorFast && d.sumsInHalf(m) {
 			shaders = []shader{matrix16Shader, matrixShader}
 		}
+		prefetching, waiting := matrixTilings(divideUp(blockPlanes(resultPlanes, 8)*graph.Lanes, m.N) * m.N)
 		for _, s := range shaders {
-			for _, t := range matrixTilings(resultPlanes, m) {
-				for _, prefetch := range []bool{true, false} {
-					kernels = append(kernels, convKernel{
-						shader: s, tiling: t, team: team, matrix: m, prefetch: prefetch,
-						direct: m.N == graph.Lanes && d.sumsInHalf(m),
-					})
-				}
+			for i, t := range slices.Concat(prefetching, waiting) {
+				kernels = append(kernels, convKernel{
+					shader: s, tiling: t, team: team, matrix: m,
+					prefetch: i < len(prefetching), direct: m.N == graph.Lanes && d.sumsInHalf(m),
+				})
 			}
 		}
 	}
 	return kernels
 }
 
-func matrixTilings(resultPlanes int, m Matrix) []tiling {
-	switch outputs := divideUp(blockPlanes(resultPlanes, 8)*graph.Lanes, m.N) * m.N; {
-	case outputs <= 16:
-		return []tiling{{4, outputs, 1, 4, 1}, {4, outputs, 2, 4, 1}, {8, outputs, 2, 2, 1}}
+// matrixTilings spans the trade between reuse and occupancy for a block of outputs.
+// More rows mean fewer reads of shared memory for each product, but at 8 rows by 32
+// outputs the sums alone fill half of the registers that a thread may have.
+// Tilings that wait for their fetches need fewer, and rely on other workgroups to fill the gap.
+func matrixTilings(outputs int) (prefetching, waiting []tiling) {
+	switch {
+	case outputs <= 16: // bound by memory
+		return []tiling{{4, outputs, 2, 4, 1}}, []tiling{{4, outputs, 1, 4, 1}}
 	case outputs <= 32:
-		return []tiling{{4, outputs, 1, 4, 1}, {4, outputs, 2, 4, 1}, {8, outputs, 2, 2, 1}, {6, outputs, 2, 2, 1}, {4, outputs, 2, 2, 1}, {8, outputs, 1, 2, 1}, {8, 16, 2, 2, 2}}
+		return []tiling{{4, outputs, 1, 4, 1}, {8, outputs, 2, 2, 1}},
+			[]tiling{{4, outputs, 2, 4, 1}, {8, outputs, 2, 2, 1}}
 	case outputs <= 48:
-		return []tiling{{4, outputs, 1, 4, 1}, {4, outputs, 2, 4, 1}, {8, 16, 1, 2, 3}}
+		return []tiling{{4, outputs, 1, 4, 1}, {8, 16, 1, 2, 3}}, []tiling{{4, outputs, 1, 4, 1}}
 	default:
-		return []tiling{{4, 32, 1, 4, 2}, {8, 32, 1, 2, 2}, {8, 32, 2, 2, 2}, {4, 64, 1, 4, 1}, {4, 32, 1, 2, 2}, {6, 32, 1, 2, 2}, {4, 32, 2, 2, 2}, {8, 16, 1, 2, 4}}
+		return []tiling{{4, 32, 1, 2, 2}, {8, 32, 1, 2, 2}, {8, 32, 2, 2, 2}},
+			[]tiling{{4, 32, 1, 4, 2}, {8, 32, 1, 2, 2}}
 	}
 }

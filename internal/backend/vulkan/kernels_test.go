@@ -4,10 +4,12 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/x448/float16"
 
+	"upres/internal/backend/conformance"
 	"upres/internal/backend/gpu"
 	"upres/internal/graph"
 )
@@ -78,7 +80,6 @@ func (c exactConv) expected() []float32 {
 	return want
 }
 
-// encode gives values in a tier's type, with no negative zero.
 func encode(tier gpu.Tier, values []float32) []byte {
 	if tier == gpu.FP32 {
 		return littleEndian(values)
@@ -166,15 +167,24 @@ func (c exactConv) check(t *testing.T, d *driver, kernel gpu.ConvKernel, want []
 func TestEveryKernel(t *testing.T) {
 	eachTier(t, nvidiaMatrices, func(t *testing.T, card gpu.Card, tier gpu.Tier) {
 		d := openTestDriver(t, card, tier)
+		// A software renderer takes every tiling with its own matrices, and a sample of the rest.
+		sampled := isSoftware(card) && !conformance.Full() && (tier != gpu.Tensor || d.flexible)
+		planeCounts := []int{1, 4, 6, 7}
+		if !isSoftware(card) || conformance.Full() {
+			planeCounts = append(planeCounts, 2, 3, 5)
+		}
 		checked := map[gpu.ConvKernel]bool{}
-		for _, planes := range []int{1, 2, 3, 4, 7, 6, 8} {
+		for _, planes := range planeCounts {
 			c := newExactConv(3, planes)
-			want := c.expected()
-			for _, kernel := range d.ConvKernels(c.shape) {
-				if !checked[kernel] {
-					checked[kernel] = true
-					t.Run(string(kernel), func(t *testing.T) { c.check(t, d, kernel, want) })
+			want := sync.OnceValue(c.expected)
+			kernels := d.ConvKernels(c.shape)
+			for i, kernel := range kernels {
+				inSample := planes == 4 && i == 1 || planes == 7 && i == len(kernels)-1
+				if checked[kernel] || sampled && !inSample {
+					continue
 				}
+				checked[kernel] = true
+				t.Run(string(kernel), func(t *testing.T) { c.check(t, d, kernel, want()) })
 			}
 		}
 	})

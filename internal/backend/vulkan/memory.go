@@ -63,6 +63,7 @@ func (a *adapter) memoryType(allowed uint32, wish memoryWish) (uint32, error) {
 // bufferRequest is what differs between device, staging and pinned buffers.
 type bufferRequest struct {
 	bytes        uint64
+	exact        bool
 	usage        uint32
 	wish         memoryWish
 	refusedTypes uint32
@@ -93,6 +94,9 @@ func (d *driver) newBuffer(request bufferRequest) (_ *buffer, err error) {
 	}
 	var needs memoryRequirements
 	d.vk.GetBufferMemoryRequirements(d.device, b.handle, &needs)
+	if request.exact && needs.size != request.bytes {
+		return nil, errors.New("the buffer would reach past its memory")
+	}
 	allocation := memoryAllocateInfo{sType: typeMemoryAllocateInfo, pNext: request.memoryNext, allocationSize: needs.size}
 	if allocation.memoryTypeIndex, err = d.memoryType(needs.memoryTypeBits&^request.refusedTypes, request.wish); err != nil {
 		return nil, err
@@ -210,7 +214,7 @@ func (d *driver) importHost(host []byte) *buffer {
 		return nil
 	}
 	b, err := d.newBuffer(bufferRequest{
-		bytes: (uint64(len(host)) + page - 1) / page * page, wish: onHost, refusedTypes: ^properties.memoryTypeBits,
+		bytes: (uint64(len(host)) + page - 1) / page * page, exact: true, wish: onHost, refusedTypes: ^properties.memoryTypeBits,
 		bufferNext: unsafe.Pointer(&externalBufferCreateInfo{sType: typeExternalBufferCreateInfo, handleTypes: handleHostAllocation}),
 		memoryNext: unsafe.Pointer(&importHostPointerInfo{sType: typeImportHostPointerInfo, handleType: handleHostAllocation, pHostPointer: &host[0]}),
 	})

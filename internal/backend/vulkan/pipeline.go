@@ -23,7 +23,9 @@ type pipelineKey struct {
 	constants
 }
 
-func (s shader) usesMatrices() bool { return s == matrixShader || s == matrix16Shader }
+func (s shader) usesMatrices() bool {
+	return s == matrixShader || s == directShader || s == matrix16Shader
+}
 
 // compileMissing compiles side by side, since tuning needs many kernels at once.
 // Drivers keep their own caches between runs.

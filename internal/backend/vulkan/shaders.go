@@ -14,7 +14,8 @@ import (
 //go:generate glslc shaders/conv_plain.comp -o shaders/conv_plain.spv
 //go:generate glslc shaders/conv_plain.comp -DPACKED -o shaders/conv_packed.spv
 //go:generate glslc shaders/conv_matrix.comp -DSum=float -o shaders/conv_matrix.spv
-//go:generate glslc shaders/conv_matrix.comp -DSum=float16_t -o shaders/conv_matrix16.spv
+//go:generate glslc shaders/conv_matrix.comp -DSum=float -DHALF_RESULTS -o shaders/conv_direct.spv
+//go:generate glslc shaders/conv_matrix.comp -DSum=float16_t -DHALF_RESULTS -o shaders/conv_matrix16.spv
 
 //go:embed shaders/*.spv
 var shaderFiles embed.FS
@@ -30,6 +31,7 @@ const (
 	plainShader    shader = "conv_plain"
 	packedShader   shader = "conv_packed"
 	matrixShader   shader = "conv_matrix"
+	directShader   shader = "conv_direct" // matrixShader, able to store directly
 	matrix16Shader shader = "conv_matrix16"
 )
 

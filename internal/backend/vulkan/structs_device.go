@@ -1,6 +1,9 @@
 package vulkan
 
-import "unsafe"
+import (
+	"structs"
+	"unsafe"
+)
 
 // These structs create and drive a device's objects, and are written like those of structs_query.go.
 
@@ -9,6 +12,7 @@ type handle uintptr
 
 // VkBufferCreateInfo
 type bufferCreateInfo struct {
+	_                     structs.HostLayout
 	sType                 uint32
 	pNext                 unsafe.Pointer
 	_                     uint32
@@ -20,6 +24,7 @@ type bufferCreateInfo struct {
 
 // VkExternalMemoryBufferCreateInfo
 type externalBufferCreateInfo struct {
+	_           structs.HostLayout
 	sType       uint32
 	pNext       unsafe.Pointer
 	handleTypes uint32
@@ -27,6 +32,7 @@ type externalBufferCreateInfo struct {
 
 // VkBufferDeviceAddressInfo
 type bufferAddressInfo struct {
+	_      structs.HostLayout
 	sType  uint32
 	pNext  unsafe.Pointer
 	buffer handle
@@ -34,6 +40,7 @@ type bufferAddressInfo struct {
 
 // VkMemoryRequirements
 type memoryRequirements struct {
+	_              structs.HostLayout
 	size           uint64
 	_              uint64
 	memoryTypeBits uint32
@@ -41,6 +48,7 @@ type memoryRequirements struct {
 
 // VkMemoryAllocateInfo
 type memoryAllocateInfo struct {
+	_               structs.HostLayout
 	sType           uint32
 	pNext           unsafe.Pointer
 	allocationSize  uint64
@@ -49,6 +57,7 @@ type memoryAllocateInfo struct {
 
 // VkMemoryAllocateFlagsInfo
 type memoryAllocateFlagsInfo struct {
+	_     structs.HostLayout
 	sType uint32
 	pNext unsafe.Pointer
 	flags uint32
@@ -57,6 +66,7 @@ type memoryAllocateFlagsInfo struct {
 
 // VkImportMemoryHostPointerInfoEXT
 type importHostPointerInfo struct {
+	_            structs.HostLayout
 	sType        uint32
 	pNext        unsafe.Pointer
 	handleType   uint32
@@ -65,6 +75,7 @@ type importHostPointerInfo struct {
 
 // VkMemoryHostPointerPropertiesEXT
 type hostPointerProperties struct {
+	_              structs.HostLayout
 	sType          uint32
 	pNext          unsafe.Pointer
 	memoryTypeBits uint32
@@ -72,6 +83,7 @@ type hostPointerProperties struct {
 
 // VkShaderModuleCreateInfo
 type shaderModuleCreateInfo struct {
+	_        structs.HostLayout
 	sType    uint32
 	pNext    unsafe.Pointer
 	_        uint32
@@ -81,6 +93,7 @@ type shaderModuleCreateInfo struct {
 
 // VkPushConstantRange
 type pushConstantRange struct {
+	_          structs.HostLayout
 	stageFlags uint32
 	_          uint32
 	size       uint32
@@ -88,6 +101,7 @@ type pushConstantRange struct {
 
 // VkPipelineLayoutCreateInfo
 type pipelineLayoutCreateInfo struct {
+	_                      structs.HostLayout
 	sType                  uint32
 	pNext                  unsafe.Pointer
 	_                      [2]uint64
@@ -97,12 +111,14 @@ type pipelineLayoutCreateInfo struct {
 
 // VkSpecializationMapEntry
 type specializationEntry struct {
+	_                  structs.HostLayout
 	constantID, offset uint32
 	size               uintptr
 }
 
 // VkSpecializationInfo
 type specializationInfo struct {
+	_             structs.HostLayout
 	mapEntryCount uint32
 	pMapEntries   *specializationEntry
 	dataSize      uintptr
@@ -111,6 +127,7 @@ type specializationInfo struct {
 
 // VkPipelineShaderStageRequiredSubgroupSizeCreateInfo
 type requiredSubgroupSize struct {
+	_                    structs.HostLayout
 	sType                uint32
 	pNext                unsafe.Pointer
 	requiredSubgroupSize uint32
@@ -118,6 +135,7 @@ type requiredSubgroupSize struct {
 
 // VkPipelineShaderStageCreateInfo
 type shaderStageCreateInfo struct {
+	_                   structs.HostLayout
 	sType               uint32
 	pNext               unsafe.Pointer
 	flags, stage        uint32
@@ -128,6 +146,7 @@ type shaderStageCreateInfo struct {
 
 // VkComputePipelineCreateInfo
 type computePipelineCreateInfo struct {
+	_      structs.HostLayout
 	sType  uint32
 	pNext  unsafe.Pointer
 	_      uint32
@@ -138,6 +157,7 @@ type computePipelineCreateInfo struct {
 
 // VkCommandPoolCreateInfo
 type commandPoolCreateInfo struct {
+	_                structs.HostLayout
 	sType            uint32
 	pNext            unsafe.Pointer
 	_                uint32
@@ -146,6 +166,7 @@ type commandPoolCreateInfo struct {
 
 // VkCommandBufferAllocateInfo
 type commandBufferAllocateInfo struct {
+	_                  structs.HostLayout
 	sType              uint32
 	pNext              unsafe.Pointer
 	commandPool        handle
@@ -155,6 +176,7 @@ type commandBufferAllocateInfo struct {
 
 // VkCommandBufferBeginInfo
 type commandBufferBeginInfo struct {
+	_     structs.HostLayout
 	sType uint32
 	pNext unsafe.Pointer
 	_     [2]uint64
@@ -162,6 +184,7 @@ type commandBufferBeginInfo struct {
 
 // VkMemoryBarrier
 type memoryBarrier struct {
+	_                            structs.HostLayout
 	sType                        uint32
 	pNext                        unsafe.Pointer
 	srcAccessMask, dstAccessMask uint32
@@ -169,11 +192,13 @@ type memoryBarrier struct {
 
 // VkBufferCopy
 type bufferCopy struct {
+	_                          structs.HostLayout
 	srcOffset, dstOffset, size uint64
 }
 
 // VkQueryPoolCreateInfo
 type queryPoolCreateInfo struct {
+	_                     structs.HostLayout
 	sType                 uint32
 	pNext                 unsafe.Pointer
 	_                     uint32
@@ -183,6 +208,7 @@ type queryPoolCreateInfo struct {
 
 // VkSemaphoreCreateInfo
 type semaphoreCreateInfo struct {
+	_     structs.HostLayout
 	sType uint32
 	pNext unsafe.Pointer
 	_     uint32
@@ -190,6 +216,7 @@ type semaphoreCreateInfo struct {
 
 // VkSemaphoreTypeCreateInfo
 type semaphoreTypeCreateInfo struct {
+	_             structs.HostLayout
 	sType         uint32
 	pNext         unsafe.Pointer
 	semaphoreType uint32
@@ -198,6 +225,7 @@ type semaphoreTypeCreateInfo struct {
 
 // VkSemaphoreWaitInfo
 type semaphoreWaitInfo struct {
+	_              structs.HostLayout
 	sType          uint32
 	pNext          unsafe.Pointer
 	_              uint32
@@ -208,6 +236,7 @@ type semaphoreWaitInfo struct {
 
 // VkSubmitInfo
 type submitInfo struct {
+	_                    structs.HostLayout
 	sType                uint32
 	pNext                unsafe.Pointer
 	waitSemaphoreCount   uint32
@@ -221,6 +250,7 @@ type submitInfo struct {
 
 // VkTimelineSemaphoreSubmitInfo
 type timelineSubmitInfo struct {
+	_                         structs.HostLayout
 	sType                     uint32
 	pNext                     unsafe.Pointer
 	waitSemaphoreValueCount   uint32

@@ -1,12 +1,16 @@
 package vulkan
 
-import "unsafe"
+import (
+	"structs"
+	"unsafe"
+)
 
 // These structs describe instances and devices. Each bears its C name as a comment,
 // and a test compares it with the header. Blank fields stand for those that we do not use.
 
 // VkApplicationInfo
 type applicationInfo struct {
+	_                structs.HostLayout
 	sType            uint32
 	pNext            unsafe.Pointer
 	pApplicationName *byte
@@ -18,6 +22,7 @@ type applicationInfo struct {
 
 // VkInstanceCreateInfo
 type instanceCreateInfo struct {
+	_                       structs.HostLayout
 	sType                   uint32
 	pNext                   unsafe.Pointer
 	flags                   uint32
@@ -30,6 +35,7 @@ type instanceCreateInfo struct {
 
 // VkValidationFeaturesEXT
 type validationFeatures struct {
+	_                             structs.HostLayout
 	sType                         uint32
 	pNext                         unsafe.Pointer
 	enabledValidationFeatureCount uint32
@@ -39,6 +45,7 @@ type validationFeatures struct {
 
 // VkDebugUtilsMessengerCreateInfoEXT
 type messengerCreateInfo struct {
+	_                            structs.HostLayout
 	sType                        uint32
 	pNext                        unsafe.Pointer
 	_                            uint32
@@ -48,6 +55,7 @@ type messengerCreateInfo struct {
 
 // VkDebugUtilsMessengerCallbackDataEXT
 type messengerData struct {
+	_        structs.HostLayout
 	_        [5]uint64
 	pMessage *byte
 	_        [6]uint64
@@ -55,12 +63,14 @@ type messengerData struct {
 
 // VkExtensionProperties
 type extensionProperties struct {
+	_             structs.HostLayout
 	extensionName [256]byte
 	_             uint32
 }
 
 // VkPhysicalDeviceProperties2
 type deviceProperties2 struct {
+	_          structs.HostLayout
 	sType      uint32
 	pNext      unsafe.Pointer
 	properties deviceProperties
@@ -68,6 +78,7 @@ type deviceProperties2 struct {
 
 // VkPhysicalDeviceProperties
 type deviceProperties struct {
+	_                                   structs.HostLayout
 	apiVersion, driverVersion, vendorID uint32
 	_                                   uint32
 	deviceType                          uint32
@@ -79,6 +90,7 @@ type deviceProperties struct {
 
 // VkPhysicalDeviceLimits
 type deviceLimits struct {
+	_                              structs.HostLayout
 	_                              [27]uint64
 	maxComputeSharedMemorySize     uint32
 	_                              [3]uint32
@@ -90,6 +102,7 @@ type deviceLimits struct {
 
 // VkPhysicalDeviceVulkan11Properties
 type properties11 struct {
+	_                       structs.HostLayout
 	sType                   uint32
 	pNext                   unsafe.Pointer
 	deviceUUID              [16]byte
@@ -101,6 +114,7 @@ type properties11 struct {
 
 // VkPhysicalDevicePCIBusInfoPropertiesEXT
 type busProperties struct {
+	_                                         structs.HostLayout
 	sType                                     uint32
 	pNext                                     unsafe.Pointer
 	pciDomain, pciBus, pciDevice, pciFunction uint32
@@ -108,6 +122,7 @@ type busProperties struct {
 
 // VkPhysicalDeviceExternalMemoryHostPropertiesEXT
 type hostImportProperties struct {
+	_                               structs.HostLayout
 	sType                           uint32
 	pNext                           unsafe.Pointer
 	minImportedHostPointerAlignment uint64
@@ -115,6 +130,7 @@ type hostImportProperties struct {
 
 // VkPhysicalDeviceSubgroupSizeControlProperties
 type subgroupProperties struct {
+	_                                structs.HostLayout
 	sType                            uint32
 	pNext                            unsafe.Pointer
 	minSubgroupSize, maxSubgroupSize uint32
@@ -124,6 +140,7 @@ type subgroupProperties struct {
 
 // VkCooperativeMatrixPropertiesKHR
 type matrixProperties struct {
+	_                               structs.HostLayout
 	sType                           uint32
 	pNext                           unsafe.Pointer
 	MSize, NSize, KSize             uint32
@@ -134,6 +151,7 @@ type matrixProperties struct {
 
 // VkPhysicalDeviceFeatures2
 type features struct {
+	_     structs.HostLayout
 	sType uint32
 	pNext unsafe.Pointer
 	_     [55]uint32
@@ -141,6 +159,7 @@ type features struct {
 
 // VkPhysicalDeviceVulkan11Features
 type features11 struct {
+	_                        structs.HostLayout
 	sType                    uint32
 	pNext                    unsafe.Pointer
 	storageBuffer16BitAccess uint32
@@ -149,6 +168,7 @@ type features11 struct {
 
 // VkPhysicalDeviceVulkan12Features
 type features12 struct {
+	_                                      structs.HostLayout
 	sType                                  uint32
 	pNext                                  unsafe.Pointer
 	_                                      [2]uint32
@@ -164,6 +184,7 @@ type features12 struct {
 
 // VkPhysicalDeviceSubgroupSizeControlFeatures
 type subgroupFeatures struct {
+	_                                         structs.HostLayout
 	sType                                     uint32
 	pNext                                     unsafe.Pointer
 	subgroupSizeControl, computeFullSubgroups uint32
@@ -171,6 +192,7 @@ type subgroupFeatures struct {
 
 // VkPhysicalDeviceCooperativeMatrixFeaturesKHR
 type matrixFeatures struct {
+	_                 structs.HostLayout
 	sType             uint32
 	pNext             unsafe.Pointer
 	cooperativeMatrix uint32
@@ -179,6 +201,7 @@ type matrixFeatures struct {
 
 // VkPhysicalDeviceCooperativeMatrix2FeaturesNV
 type matrix2Features struct {
+	_                                   structs.HostLayout
 	sType                               uint32
 	pNext                               unsafe.Pointer
 	_                                   uint32
@@ -188,6 +211,7 @@ type matrix2Features struct {
 
 // VkQueueFamilyProperties
 type queueFamilyProperties struct {
+	_                  structs.HostLayout
 	queueFlags         uint32
 	_                  uint32
 	timestampValidBits uint32
@@ -196,6 +220,7 @@ type queueFamilyProperties struct {
 
 // VkPhysicalDeviceMemoryProperties2
 type memoryProperties2 struct {
+	_                structs.HostLayout
 	sType            uint32
 	pNext            unsafe.Pointer
 	memoryProperties memoryProperties
@@ -203,6 +228,7 @@ type memoryProperties2 struct {
 
 // VkPhysicalDeviceMemoryProperties
 type memoryProperties struct {
+	_               structs.HostLayout
 	memoryTypeCount uint32
 	memoryTypes     [32]memoryType
 	memoryHeapCount uint32
@@ -211,17 +237,20 @@ type memoryProperties struct {
 
 // VkMemoryType
 type memoryType struct {
+	_                        structs.HostLayout
 	propertyFlags, heapIndex uint32
 }
 
 // VkMemoryHeap
 type memoryHeap struct {
+	_     structs.HostLayout
 	size  uint64
 	flags uint32
 }
 
 // VkPhysicalDeviceMemoryBudgetPropertiesEXT
 type budgetProperties struct {
+	_                     structs.HostLayout
 	sType                 uint32
 	pNext                 unsafe.Pointer
 	heapBudget, heapUsage [16]uint64
@@ -229,6 +258,7 @@ type budgetProperties struct {
 
 // VkDeviceQueueCreateInfo
 type queueCreateInfo struct {
+	_                            structs.HostLayout
 	sType                        uint32
 	pNext                        unsafe.Pointer
 	_                            uint32
@@ -238,6 +268,7 @@ type queueCreateInfo struct {
 
 // VkDeviceCreateInfo
 type deviceCreateInfo struct {
+	_                       structs.HostLayout
 	sType                   uint32
 	pNext                   unsafe.Pointer
 	_                       uint32

@@ -106,6 +106,9 @@ func openTestDriver(t testing.TB, card gpu.Card, tier gpu.Tier) *driver {
 
 func TestConformance(t *testing.T) {
 	eachTier(t, nvidiaMatrices[:1], func(t *testing.T, card gpu.Card, tier gpu.Tier) {
+		if isSoftware(card) && tier == gpu.TensorFast && !conformance.Full() {
+			t.Skip("left to UPRES_TEST_FULL=1 on a software renderer")
+		}
 		s := subject(t, card, tier)
 		conformance.Run(t, s)
 		conformance.Models(t, s)

@@ -3,7 +3,8 @@
 // Matrices are M pixels of a row by K inputs, times K inputs by N outputs. Nothing
 // here depends on which thread holds which element.
 //
-// Sum is the type of the sums: float or float16_t.
+// Sum is the type of the sums: float or float16_t. HALF_RESULTS allows fp16 result matrices,
+// which a shader must not even mention on a card that lacks them.
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -14,7 +15,7 @@ layout(constant_id = 12) const int N = 16;
 layout(constant_id = 13) const int K = 16;
 // Whether the next chunk is fetched into registers while this one multiplies.
 layout(constant_id = 14) const bool PREFETCH = true;
-// Whether whole matrices go straight to the result. It needs N = 8, the width of a plane.
+// Whether whole matrices go straight to the result. It needs HALF_RESULTS, and N = 8 as in a plane.
 layout(constant_id = 15) const bool DIRECT = false;
 layout(constant_id = 16) const int SHARED_CELLS = 1;
 

@@ -18,6 +18,7 @@ void activateRows(int matrix, int channel) {
     }
 }
 
+#ifdef HALF_RESULTS
 Results(float) extraMatrix(int extra, int plane, ivec2 pixel) {
     if (extra >= EXTRAS) return Results(float)(0);
     Results(float16_t) matrix;
@@ -38,6 +39,7 @@ void storeDirectly(int plane, ivec2 pixel) {
         coopMatStore(Results(float16_t)(values[y]), result.at, resultIndex(pixel + ivec2(0, y)), 1, ROW_MAJOR);
     }
 }
+#endif
 
 void finishCell(uint cell, int plane, ivec2 pixel) {
     uvec4 first = uvec4(0), second = uvec4(0), result;
@@ -79,6 +81,8 @@ void finish(ivec3 corner) {
         activateRows(matrix, min(channel, p.outputs - N));
         // Teams past the last plane go through the barriers too, or lavapipe stops the others.
         if (!DIRECT || !direct) storeThroughShared(channel / 8, pixel);
+#ifdef HALF_RESULTS
         else if (channel / 8 < p.resultPlanes) storeDirectly(channel / 8, pixel);
+#endif
     }
 }
