@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc64"
-	"image"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -64,29 +63,19 @@ func (c *checker) check(ctx context.Context, t target) (mismatch string, err err
 func (c *checker) compareWithCPU(ctx context.Context, t target) (float64, error) {
 	spec := c.trialSpec(43, 35, 16) // wider and higher than one block of a kernel, and ragged
 	if c.expected == nil {
-		expected, _, err := c.trial(ctx, onCPU, spec, 1)
+		expected, _, err := c.trial(ctx, onCPU, spec, 0, 1)
 		if err != nil {
 			return 0, fmt.Errorf("checking against the CPU: %w", err)
 		}
 		c.expected = expected
 	}
-	got, _, err := c.trial(ctx, t, spec, 1)
+	got, _, err := c.trial(ctx, t, spec, 0, 1)
 	if errors.Is(err, backend.ErrNonFinite) {
 		return math.NaN(), nil
 	} else if err != nil {
 		return 0, err
 	}
 	return spec.Out.Compare(got, c.expected).PSNR, nil
-}
-
-var speedTrial = image.Pt(640, 360)
-
-// speed is the target's time for one modest frame.
-func (c *checker) speed(ctx context.Context, t target) (float64, error) {
-	return c.remembered(t, "seconds", func() (float64, error) {
-		_, best, err := c.trial(ctx, t, c.trialSpec(speedTrial.X, speedTrial.Y, 8), 3)
-		return best.Seconds(), err
-	})
 }
 
 func (c *checker) remembered(t target, what string, measure func() (float64, error)) (float64, error) {
@@ -112,12 +101,12 @@ func (c *checker) trialSpec(width, height, depth int) frame.Spec {
 }
 
 // trial upscales the probe picture and returns the result with the best time.
-func (c *checker) trial(ctx context.Context, t target, spec frame.Spec, runs int) ([]byte, time.Duration, error) {
+func (c *checker) trial(ctx context.Context, t target, spec frame.Spec, stripBytes int64, runs int) ([]byte, time.Duration, error) {
 	p, err := c.place(t)
 	if err != nil {
 		return nil, 0, err
 	}
-	plan, err := tile.Plan(c.program, spec, p.device.Traits(c.program), tile.Limits{Bytes: t.vram})
+	plan, err := tile.Plan(c.program, spec, p.traits(c.program, stripBytes), tile.Limits{Bytes: t.vram})
 	if err != nil {
 		return nil, 0, c.explainBudget(err, t, spec, t.vram, 0)
 	}

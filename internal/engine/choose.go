@@ -13,19 +13,21 @@ import (
 
 // choose settles the engine's target and announces it.
 func (e *Engine) choose(ctx context.Context) error {
+	checker := &checker{Engine: e}
 	var why string
 	var err error
 	switch e.options.device() {
 	case cpuID:
 		e.chosen = onCPU
 	case auto:
-		e.chosen, why = e.chooseAutomatically(ctx)
+		e.chosen, why = checker.chooseAutomatically(ctx)
 	default:
-		e.chosen, why, err = e.chooseNamed(ctx, e.options.device())
+		e.chosen, why, err = checker.chooseNamed(ctx, e.options.device())
 	}
 	if err = errors.Join(ctx.Err(), err); err != nil {
 		return err
 	}
+	e.stripBytes = checker.bestStrips(ctx, e.chosen)
 	id, name := e.describe(e.chosen)
 	if e.chosen.route != nil {
 		name += ", " + string(e.chosen.tier)
@@ -38,19 +40,18 @@ func (e *Engine) choose(ctx context.Context) error {
 }
 
 // chooseAutomatically also says why, when it has to take the CPU.
-func (e *Engine) chooseAutomatically(ctx context.Context) (target, string) {
-	cards, problems := e.machine.survey(e.options)
-	e.sawCards = len(cards) > 0
-	usable := e.machine.preferred(cards)
+func (c *checker) chooseAutomatically(ctx context.Context) (target, string) {
+	cards, problems := c.machine.survey(c.options)
+	c.sawCards = len(cards) > 0
+	usable := c.machine.preferred(cards)
 	if len(usable) == 0 {
-		for _, c := range cards {
-			problems = append(problems, fmt.Sprintf("%s, %s, is used only when named", c[0].id, c[0].Name))
+		for _, routes := range cards {
+			problems = append(problems, fmt.Sprintf("%s, %s, is used only when named", routes[0].id, routes[0].Name))
 		}
 		return onCPU, "no GPU is available: " + strings.Join(problems, "; ")
 	}
-	checker := &checker{Engine: e}
-	for _, c := range usable {
-		if best, found := checker.fastestRoute(ctx, c); found {
+	for _, routes := range usable {
+		if best, found := c.fastestRoute(ctx, routes); found {
 			return best, ""
 		}
 	}
@@ -58,22 +59,21 @@ func (e *Engine) chooseAutomatically(ctx context.Context) (target, string) {
 }
 
 // chooseNamed leaves the named device only for an operator that it lacks.
-func (e *Engine) chooseNamed(ctx context.Context, id string) (target, string, error) {
-	cards, problems := e.machine.survey(e.options)
-	e.sawCards = len(cards) > 0
+func (c *checker) chooseNamed(ctx context.Context, id string) (target, string, error) {
+	cards, problems := c.machine.survey(c.options)
+	c.sawCards = len(cards) > 0
 	ids := []string{cpuID}
-	for _, c := range cards {
-		for i := range c {
-			if c[i].id != id {
-				ids = append(ids, c[i].id)
+	for _, routes := range cards {
+		for i := range routes {
+			if routes[i].id != id {
+				ids = append(ids, routes[i].id)
 				continue
 			}
-			checker := &checker{Engine: e}
-			t, err := checker.bestTier(ctx, &c[i])
+			t, err := c.bestTier(ctx, &routes[i])
 			if !errors.Is(err, errors.ErrUnsupported) {
 				return t, "", err
 			}
-			t, _ = checker.fastestRoute(ctx, slices.Delete(slices.Clone(c), i, i+1))
+			t, _ = c.fastestRoute(ctx, slices.Delete(slices.Clone(routes), i, i+1))
 			return t, err.Error(), nil
 		}
 	}
@@ -91,7 +91,7 @@ func (c *checker) fastestRoute(ctx context.Context, routes card) (best target, f
 		t, err := c.bestTier(ctx, &routes[i])
 		seconds := 0.0
 		if err == nil && len(routes) > 1 {
-			seconds, err = c.speed(ctx, t)
+			seconds, err = c.speed(ctx, t, 0)
 		}
 		switch {
 		case ctx.Err() != nil:

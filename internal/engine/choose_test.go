@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"upres/internal/backend"
 	"upres/internal/backend/gpu"
+	"upres/internal/frame"
 )
 
 // workstation has an integrated and two discrete GPUs, which Vulkan lists in no useful order.
@@ -107,6 +109,25 @@ func TestChecksAreMadeOnFirstUseOnly(t *testing.T) {
 	s.engine(t, Options{})
 	if before != 2 || s.opens != before {
 		t.Errorf("opened %d devices at first and %d in all; want 2 and 2", before, s.opens)
+	}
+}
+
+func TestStripsAreUsedWhereTheyAreFaster(t *testing.T) {
+	inStrips := func(plan *backend.Plan) bool {
+		return plan.Tasks[1].(*backend.Compute).Area.Dy() < plan.Spec.In.Height
+	}
+	for _, faster := range []bool{true, false} {
+		s := oneCard(t)
+		s.vulkan[0].CacheBytes = 32 << 20
+		s.slowPlan = func(plan *backend.Plan) bool { return inStrips(plan) != faster }
+		u, err := s.engine(t, Options{}).Prepare(t.Context(), frame.Stretch(frame.Format{Width: 960, Height: 540, Depth: 8}, smallSpec.Out), 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if inStrips(u.plan) != faster {
+			t.Errorf("strips are faster: %t; used: %t", faster, !faster)
+		}
+		u.Close()
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"runtime/debug"
 
@@ -18,10 +19,11 @@ type Engine struct {
 	program  *graph.Program
 	halfSafe bool
 
-	sawCards bool
-	chosen   target
-	loaded   *placement // nil until first needed, and after a fault
-	busy     bool
+	sawCards   bool
+	chosen     target
+	stripBytes int64      // 0 leaves strips to the back end
+	loaded     *placement // nil until first needed, and after a fault
+	busy       bool
 }
 
 // target is a device at a tier. The CPU has no route.
@@ -104,6 +106,12 @@ func (p *placement) weights(ctx context.Context, program *graph.Program) (backen
 		p.model = model
 	}
 	return p.model, nil
+}
+
+func (p *placement) traits(program *graph.Program, stripBytes int64) backend.Traits {
+	traits := p.device.Traits(program)
+	traits.SweepBytes = cmp.Or(stripBytes, traits.SweepBytes)
+	return traits
 }
 
 func (e *Engine) cpuOptions() cpu.Options { return cpu.Options{PlainGo: e.options.disabled(avx2)} }

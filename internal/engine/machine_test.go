@@ -26,10 +26,11 @@ type simulation struct {
 	opened   int // devices, now
 	opens    int // devices, ever
 	// The hooks take "API tier".
-	onLoad func(which string) error
-	onOpen func(*backend.Plan) error
-	onRun  func(which string, out []byte) error
-	slow   string // an API that takes longer
+	onLoad   func(which string) error
+	onOpen   func(*backend.Plan) error
+	onRun    func(which string, out []byte) error
+	slow     string // an API that takes longer
+	slowPlan func(*backend.Plan) bool
 }
 
 func simulatedCard(api, name, bus string, kind gpu.Kind, gibibytes int64) gpu.Card {
@@ -113,6 +114,12 @@ type simulatedDevice struct {
 	which string
 }
 
+func (d *simulatedDevice) Traits(program *graph.Program) backend.Traits {
+	traits := d.Backend.Traits(program)
+	traits.SweepBytes = 0
+	return traits
+}
+
 func (d *simulatedDevice) Close() { d.opened-- }
 
 func (d *simulatedDevice) Load(ctx context.Context, program *graph.Program) (backend.Model, error) {
@@ -149,8 +156,8 @@ type simulatedSession struct {
 func (s simulatedSession) Run(ctx context.Context, in, out []byte) error {
 	d := s.device
 	if s.plan.Spec.In.Width == speedTrial.X { // only its time counts
-		if d.slow != "" && strings.HasPrefix(d.which, d.slow) {
-			time.Sleep(50 * time.Millisecond)
+		if d.slow != "" && strings.HasPrefix(d.which, d.slow) || d.slowPlan != nil && d.slowPlan(s.plan) {
+			time.Sleep(100 * time.Millisecond)
 		}
 		return nil
 	}

@@ -115,7 +115,7 @@ func (u *Upscaler) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	traits := p.device.Traits(e.program)
+	traits := p.traits(e.program, e.stripBytes)
 	for {
 		if u.plan, err = u.planWith(traits); err != nil {
 			return e.explainBudget(err, u.target, u.spec, u.limit, 0)

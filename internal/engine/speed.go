@@ -1,0 +1,40 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"image"
+
+	"upres/internal/backend/gpu"
+)
+
+var speedTrial = image.Pt(1152, 640)
+
+// leastStripCache is the cache below which a strip is too thin to fill a card.
+const leastStripCache = 24 << 20
+
+// speed is the target's time for a typical frame, whole or in strips of the given size.
+func (c *checker) speed(ctx context.Context, t target, stripBytes int64) (float64, error) {
+	return c.remembered(t, fmt.Sprint("seconds with strips of ", stripBytes), func() (float64, error) {
+		_, best, err := c.trial(ctx, t, c.trialSpec(speedTrial.X, speedTrial.Y, 8), stripBytes, 3)
+		return best.Seconds(), err
+	})
+}
+
+// bestStrips finds out whether keeping strips in a card's cache saves more memory
+// traffic than their many short launches cost. It returns 0 if not, or if unsure.
+func (c *checker) bestStrips(ctx context.Context, t target) int64 {
+	if t.route == nil || t.Kind != gpu.Discrete || t.CacheBytes < leastStripCache {
+		return 0
+	}
+	whole, wholeErr := c.speed(ctx, t, 0)
+	inStrips, stripsErr := c.speed(ctx, t, t.CacheBytes)
+	if wholeErr != nil || stripsErr != nil {
+		c.Close()
+		return 0
+	}
+	if inStrips < 0.95*whole {
+		return t.CacheBytes
+	}
+	return 0
+}
