@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-PEER = [sys.executable, str(Path(__file__).with_name("peer.py"))]
+PEER = [sys.executable, "-W", "ignore", str(Path(__file__).with_name("peer.py"))]
 ENGINES = ("script", "tuned", "ort")
 SCALE = 4
 SHORT_CLIP, LONG_CLIP = 2, 10  # frames
@@ -52,6 +52,7 @@ def write_span(path: Path, channels: int = 28) -> None:
         conv(name + ".conv.0", inputs, 2 * inputs, 1, gain)
         conv(name + ".conv.1", 2 * inputs, 2 * channels, 3, 1)
         conv(name + ".conv.2", 2 * channels, channels, 1, 1)
+        conv(name + ".eval_conv", inputs, channels, 3, 0)  # a stale copy that loaders recompute
 
     branches("conv_1", 3, 1 / 64)  # the model multiplies its input by 255
     for block in range(1, 7):
@@ -82,7 +83,10 @@ def write_clip(path: Path, case: Case, frames: int) -> None:
 
 
 def seconds_per_frame(command: list[str]) -> float:
-    return float(json.loads(subprocess.check_output(command))["seconds_per_frame"])
+    result = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    if result.returncode:
+        raise SystemExit(f"{' '.join(command)} ended with status {result.returncode}")
+    return float(json.loads(result.stdout)["seconds_per_frame"])
 
 
 def whole_run(command: list[str], least_bytes: int) -> float:

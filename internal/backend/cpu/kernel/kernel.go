@@ -91,7 +91,7 @@ type Gather struct {
 	Patches []Patch
 	Arena   []float32
 	Source  Map
-	square  square
+	square  square // for plain Go
 }
 
 // SourcePlane is a gathered plane: one of the block's own, or one kept from an earlier Gather.
@@ -126,5 +126,5 @@ type Scatter struct {
 	Gain         float32
 	ExtraGains   [graph.MaxExtras]float32
 	ExtraCount   int
-	square       square
+	square       square // for plain Go
 }

@@ -33,6 +33,12 @@ type lineTransform func(line []float32, step int)
 
 func pixelAt(values []float32, i int) *pixel { return (*pixel)(values[i : i+lanes]) }
 
+// move goes through a variable, or the compiler would call memmove in case they overlap.
+func move(to, from *pixel) {
+	v := *from
+	*to = v
+}
+
 func six(line []float32, step int) (a, b, c, d, e, f *pixel) {
 	return pixelAt(line, 0), pixelAt(line, step), pixelAt(line, 2*step),
 		pixelAt(line, 3*step), pixelAt(line, 4*step), pixelAt(line, 5*step)
@@ -95,26 +101,28 @@ func (s *square) transform(line lineTransform, from, to int) {
 
 func gatherWith(scheme Scheme, line lineTransform) func(*Gather) {
 	window, side := scheme.Shape().Window, scheme.Shape().Side
-	return func(job *Gather) {
-		s := &job.square
-		for plane, start := range job.Source.Planes {
-			for i := range job.Patches {
-				patch := &job.Patches[i]
-				for y := range window {
-					for x := range window {
-						if patch.SourceMask>>(y*window+x)&1 == 0 {
-							*s.at(x, y) = pixel{}
-						} else {
-							*s.at(x, y) = *pixelAt(job.Arena, (start+patch.Source+y*job.Source.Pitch+x)*lanes)
-						}
+	return func(job *Gather) { job.plain(line, window, side) }
+}
+
+func (job *Gather) plain(line lineTransform, window, side int) {
+	s := &job.square
+	for plane, start := range job.Source.Planes {
+		for i := range job.Patches {
+			patch := &job.Patches[i]
+			for y := range window {
+				for x := range window {
+					if patch.SourceMask>>(y*window+x)&1 == 0 {
+						*s.at(x, y) = pixel{}
+					} else {
+						move(s.at(x, y), pixelAt(job.Arena, (start+patch.Source+y*job.Source.Pitch+x)*lanes))
 					}
 				}
-				s.transform(line, window, side)
-				slots := job.Block.Values[plane*job.Block.PlaneStride+patch.Slot+slotValues:]
-				for y := range side {
-					for x := range side {
-						*pixelAt(slots, (y*side+x)*slotValues) = *s.at(x, y)
-					}
+			}
+			s.transform(line, window, side)
+			slots := job.Block.Values[plane*job.Block.PlaneStride+patch.Slot+slotValues:]
+			for y := range side {
+				for x := range side {
+					move(pixelAt(slots, (y*side+x)*slotValues), s.at(x, y))
 				}
 			}
 		}
@@ -161,27 +169,31 @@ func (job *Multiply) multiplyCorner(out []float32, in int, weights []float32, wi
 			at += width
 		}
 	}
-	*(*[4]float32)(out), *(*[4]float32)(out[lanes:]) = [4]float32{a0, a1, a2, a3}, [4]float32{b0, b1, b2, b3}
+	sums := (*[lanes + 4]float32)(out)
+	sums[0], sums[1], sums[2], sums[3] = a0, a1, a2, a3
+	sums[lanes], sums[lanes+1], sums[lanes+2], sums[lanes+3] = b0, b1, b2, b3
 }
 
 func scatterWith(scheme Scheme, line lineTransform) func(*Scatter) {
 	side := scheme.Shape().Side
-	return func(job *Scatter) {
-		s := &job.square
-		for plane := range job.Result.Planes {
-			for i := range job.Patches {
-				patch := &job.Patches[i]
-				slots := job.Block.Values[plane*job.Block.PlaneStride+patch.Slot:]
-				for y := range side {
-					for x := range side {
-						*s.at(x, y) = *pixelAt(slots, (y*side+x)*slotValues)
-					}
+	return func(job *Scatter) { job.plain(line, side) }
+}
+
+func (job *Scatter) plain(line lineTransform, side int) {
+	s := &job.square
+	for plane := range job.Result.Planes {
+		for i := range job.Patches {
+			patch := &job.Patches[i]
+			slots := job.Block.Values[plane*job.Block.PlaneStride+patch.Slot:]
+			for y := range side {
+				for x := range side {
+					move(s.at(x, y), pixelAt(slots, (y*side+x)*slotValues))
 				}
-				s.transform(line, side, PatchSide)
-				for p := range PatchSide * PatchSide {
-					if x, y := p%PatchSide, p/PatchSide; patch.ResultMask>>p&1 != 0 {
-						job.finish(s.at(x, y), patch, plane, x, y)
-					}
+			}
+			s.transform(line, side, PatchSide)
+			for p := range PatchSide * PatchSide {
+				if x, y := p%PatchSide, p/PatchSide; patch.ResultMask>>p&1 != 0 {
+					job.finish(s.at(x, y), patch, plane, x, y)
 				}
 			}
 		}
@@ -222,4 +234,17 @@ func (job *Scatter) finish(v *pixel, patch *Patch, plane, x, y int) {
 	}
 }
 
-func sigmoid(x float32) float32 { return 1 / (1 + float32(math.Exp(float64(-x)))) }
+// sigmoid takes exp(-x) as a power of two, with a polynomial for the fraction as in the assembly.
+func sigmoid(x float32) float32 {
+	const limit, exponentBias = 125, 127
+	t := x * -math.Log2E
+	if t > limit {
+		t = limit
+	} else if t < -limit {
+		t = -limit
+	}
+	biased := int32(t + (exponentBias + 0.5))
+	f := t - float32(biased-exponentBias)
+	power := 1 + f*(6.93146978e-1+f*(2.40222421e-1+f*(5.55073374e-2+f*(9.67151265e-3+f*1.32647272e-3))))
+	return 1 / (1 + power*math.Float32frombits(uint32(biased)<<23))
+}
