@@ -17,6 +17,7 @@ import (
 type Upscaler struct {
 	engine     *Engine
 	spec       frame.Spec
+	grid       image.Point // preferred; zero for any
 	hostBudget int64
 	buffers    []frame.Buffers
 
@@ -42,6 +43,11 @@ type Info struct {
 // Prepare plans and allocates all that the frames need. It provides as many of the
 // wanted buffer pairs as the budget allows, and at least one.
 func (e *Engine) Prepare(ctx context.Context, spec frame.Spec, frames int) (*Upscaler, error) {
+	return e.PrepareGrid(ctx, spec, frames, image.Point{})
+}
+
+// PrepareGrid is Prepare with the Tiles of an earlier Info, which it keeps if the budget allows.
+func (e *Engine) PrepareGrid(ctx context.Context, spec frame.Spec, frames int, grid image.Point) (*Upscaler, error) {
 	if e.busy {
 		return nil, errors.New("the engine already serves an upscaler")
 	}
@@ -49,7 +55,7 @@ func (e *Engine) Prepare(ctx context.Context, spec frame.Spec, frames int) (*Ups
 	if err != nil {
 		return nil, err
 	}
-	u := &Upscaler{engine: e, spec: spec, hostBudget: budget, target: e.chosen}
+	u := &Upscaler{engine: e, spec: spec, grid: grid, hostBudget: budget, target: e.chosen}
 	e.busy = true
 	for frames = e.affordableFrames(u.target, spec, frames, budget); ; frames-- {
 		if err = u.reserve(frames); frames == 1 || !errors.Is(err, errBudget) {
@@ -93,7 +99,7 @@ func (u *Upscaler) reserve(frames int) error {
 }
 
 func (u *Upscaler) planWith(traits backend.Traits) (*backend.Plan, error) {
-	return tile.Plan(u.engine.program, u.spec, traits, tile.Limits{Bytes: u.limit, Tile: u.engine.options.Tile})
+	return tile.Plan(u.engine.program, u.spec, traits, tile.Limits{Bytes: u.limit, Tile: u.engine.options.Tile, Grid: u.grid})
 }
 
 func (u *Upscaler) allocateBuffers(frames int) error {

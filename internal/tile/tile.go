@@ -37,6 +37,8 @@ type Limits struct {
 	Bytes int64
 	// Tile, unless 0, is the largest side of a tile in source pixels, whatever the budget.
 	Tile int
+	// Grid, unless zero, is an earlier plan's Tiles. It is used again if it fits and Tile is 0.
+	Grid image.Point
 }
 
 // BudgetError says that no plan fits.
@@ -72,6 +74,11 @@ func Plan(program *graph.Program, spec frame.Spec, traits backend.Traits, limits
 	const bandShare = 8
 	leastBand := min(traits.BandBytes, leastBandBytes)
 	bandBytes := min(traits.BandBytes, max(room/bandShare, leastBand))
+	if limits.Tile == 0 && min(limits.Grid.X, limits.Grid.Y) > 0 && p.tasks(limits.Grid) <= maxTasks {
+		if plan, err := p.fit(limits.Grid, limits.Grid, room, bandBytes, leastBand); err == nil {
+			return plan, nil
+		}
+	}
 	var grid, finest image.Point
 	if limits.Tile == 0 {
 		finest = p.finestGrid()
@@ -81,9 +88,14 @@ func Plan(program *graph.Program, spec frame.Spec, traits backend.Traits, limits
 	} else {
 		return nil, fmt.Errorf("tiles of %d pixels cut this frame into too many pieces (%d); raise --tile", limits.Tile, finest.X*finest.Y)
 	}
+	return p.fit(grid, finest, room, bandBytes, leastBand)
+}
+
+// fit shrinks the bands, and then the tiles, until the plan has room.
+func (p *planner) fit(grid, finest image.Point, room, bandBytes, leastBand int64) (*backend.Plan, error) {
 	for {
 		cut := p.cut(grid, bandBytes)
-		needed := workingCost(cut.arenaPixels, cut.scratchPixels, traits)
+		needed := workingCost(cut.arenaPixels, cut.scratchPixels, p.traits)
 		switch {
 		case needed <= room:
 			return p.schedule(cut), nil
@@ -92,7 +104,7 @@ func Plan(program *graph.Program, spec frame.Spec, traits backend.Traits, limits
 		case grid != finest:
 			grid = image.Pt(min(grid.X+1+grid.X/4, finest.X), min(grid.Y+1+grid.Y/4, finest.Y))
 		default:
-			return nil, &BudgetError{Needed: needed + fixedCost(spec, traits)}
+			return nil, &BudgetError{Needed: needed + fixedCost(p.spec, p.traits)}
 		}
 	}
 }

@@ -123,3 +123,27 @@ func TestCountlessTilesAreRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEarlierGridIsReusedWhereItFits(t *testing.T) {
+	model, err := builtin.Load(2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tiles := func(limits tile.Limits) image.Point {
+		plan, err := tile.Plan(model.Program, spec(1280, 720, 2560, 1440), traits, limits)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return plan.Tiles
+	}
+	const tight = 24 << 20
+	for limits, want := range map[tile.Limits]image.Point{
+		{Grid: image.Pt(3, 2)}:               {3, 2},
+		{Grid: image.Pt(3, 2), Tile: 640}:    {2, 2},
+		{Grid: image.Pt(1, 1), Bytes: tight}: tiles(tile.Limits{Bytes: tight}),
+	} {
+		if got := tiles(limits); got != want || got == image.Pt(1, 1) {
+			t.Errorf("%+v gives %v, want %v", limits, got, want)
+		}
+	}
+}
