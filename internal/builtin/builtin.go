@@ -13,9 +13,12 @@ import (
 //go:embed 2x.safetensors 4x.safetensors
 var files embed.FS
 
+// File is the checkpoint that Load reads.
+func File(scale int) ([]byte, error) { return files.ReadFile(fmt.Sprintf("%dx.safetensors", scale)) }
+
 // Load returns the built-in model of scale 2 or 4.
 func Load(scale int) (*arch.Model, error) {
-	data, err := files.ReadFile(fmt.Sprintf("%dx.safetensors", scale))
+	data, err := File(scale)
 	if err != nil {
 		return nil, fmt.Errorf("there is no built-in model of scale %d; choose 2 or 4", scale)
 	}
