@@ -4,6 +4,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"io"
 	"sync"
 	"time"
@@ -37,6 +38,7 @@ const WantedBuffers = 4
 // Stats counts the frames written.
 type Stats struct {
 	Frames      int
+	Computed    int   // the others repeated the frame before them
 	First, Last int64 // timestamps
 	Elapsed     time.Duration
 	Writing     time.Duration // the part of Elapsed spent waiting for the sink
@@ -45,21 +47,23 @@ type Stats struct {
 // SinkBound reports whether the sink, rather than the upscaler, sets the pace.
 func (s Stats) SinkBound() bool { return s.Frames > 2*WantedBuffers && s.Writing > s.Elapsed*4/5 }
 
-type item struct {
-	frame.Buffers
+// turn is a frame's place in the output.
+type turn struct {
 	timestamp int64
+	repeat    bool // its source is the same as the last frame's
 }
 
 // lane is one of the upscaler's concurrent calls. Frames take the lanes in turn, which keeps their order.
 type lane struct {
-	waiting, finished chan item
+	waiting, finished chan frame.Buffers
 }
 
-// flow is one run's queues. None can fill, as each has room for every buffer. Inputs and
+// flow is one run's queues. Those of buffers cannot fill, as each has room for all. Inputs and
 // outputs circulate apart, so that two pairs are enough for all three stages to be at work.
 type flow struct {
 	freeIn, freeOut chan []byte
 	lanes           []lane
+	turns           chan turn
 }
 
 // Run moves every frame from source to sink, and calls observe after each. When it returns,
@@ -71,12 +75,13 @@ func Run(ctx context.Context, source Source, upscaler Upscaler, sink Sink, obser
 
 	buffers := upscaler.Buffers()
 	f := flow{freeIn: make(chan []byte, len(buffers)), freeOut: make(chan []byte, len(buffers))}
+	f.turns = make(chan turn, 2*WantedBuffers)
 	for _, pair := range buffers {
 		f.freeIn <- pair.In
 		f.freeOut <- pair.Out
 	}
 	var stages sync.WaitGroup
-	start := func(output []chan item, stage func() error) {
+	start := func(output []chan frame.Buffers, stage func() error) {
 		stages.Go(func() {
 			if err := stage(); err != nil {
 				fail(err)
@@ -86,11 +91,11 @@ func Run(ctx context.Context, source Source, upscaler Upscaler, sink Sink, obser
 			}
 		})
 	}
-	var waiting []chan item
+	var waiting []chan frame.Buffers
 	for range upscaler.Concurrency() {
-		l := lane{make(chan item, len(buffers)), make(chan item, len(buffers))}
+		l := lane{make(chan frame.Buffers, len(buffers)), make(chan frame.Buffers, len(buffers))}
 		f.lanes, waiting = append(f.lanes, l), append(waiting, l.waiting)
-		start([]chan item{l.finished}, func() error { return f.compute(ctx, upscaler, l) })
+		start([]chan frame.Buffers{l.finished}, func() error { return f.compute(ctx, upscaler, l) })
 	}
 	start(waiting, func() error { return f.read(ctx, source) })
 	stats, err := f.write(ctx, sink, observe)
@@ -111,7 +116,10 @@ func next[T any](ctx context.Context, queue <-chan T) (value T, ok bool) {
 }
 
 func (f *flow) read(ctx context.Context, source Source) error {
-	for i := 0; ; i++ {
+	defer close(f.turns)
+	// A hash spares a copy of the last frame. With a random seed, two frames share one once in 2^64.
+	seed, last := maphash.MakeSeed(), uint64(0)
+	for computed := 0; ; {
 		in, ok := next(ctx, f.freeIn)
 		if !ok {
 			return nil
@@ -122,11 +130,22 @@ func (f *flow) read(ctx context.Context, source Source) error {
 		} else if err != nil {
 			return err
 		}
+		hash := maphash.Bytes(seed, in)
+		repeat := computed > 0 && hash == last
+		select {
+		case f.turns <- turn{timestamp, repeat}:
+		case <-ctx.Done():
+		}
+		if repeat {
+			f.freeIn <- in
+			continue
+		}
 		out, ok := next(ctx, f.freeOut)
 		if !ok {
 			return nil
 		}
-		f.lanes[i%len(f.lanes)].waiting <- item{frame.Buffers{In: in, Out: out}, timestamp}
+		f.lanes[computed%len(f.lanes)].waiting <- frame.Buffers{In: in, Out: out}
+		computed, last = computed+1, hash
 	}
 }
 
@@ -136,7 +155,7 @@ func (f *flow) compute(ctx context.Context, upscaler Upscaler, l lane) error {
 		if !ok {
 			return nil
 		}
-		if err := upscaler.Run(ctx, it.Buffers); err != nil {
+		if err := upscaler.Run(ctx, it); err != nil {
 			return err
 		}
 		f.freeIn <- it.In
@@ -146,17 +165,26 @@ func (f *flow) compute(ctx context.Context, upscaler Upscaler, l lane) error {
 
 func (f *flow) write(ctx context.Context, sink Sink, observe func(Stats)) (Stats, error) {
 	var stats Stats
+	var held frame.Buffers // the last frame, until the next is known to differ
 	start := time.Now()
 	for {
-		it, ok := next(ctx, f.lanes[stats.Frames%len(f.lanes)].finished)
+		it, ok := next(ctx, f.turns)
 		if !ok {
 			return stats, nil
 		}
+		if !it.repeat {
+			if stats.Computed > 0 {
+				f.freeOut <- held.Out
+			}
+			if held, ok = next(ctx, f.lanes[stats.Computed%len(f.lanes)].finished); !ok {
+				return stats, nil
+			}
+			stats.Computed++
+		}
 		before := time.Now()
-		if err := sink.Write(it.Out, it.timestamp); err != nil {
+		if err := sink.Write(held.Out, it.timestamp); err != nil {
 			return stats, err
 		}
-		f.freeOut <- it.Out
 		if stats.Frames == 0 {
 			stats.First = it.timestamp
 		}

@@ -39,6 +39,7 @@ func (d *device) Run(_ context.Context, b frame.Buffers) error {
 // rig is a source and a sink of frames that hold their own number.
 type rig struct {
 	frames, read, written int
+	hold                  int // how many more times each picture is shown
 	reading, writing      func(frame int) error
 	closed                chan struct{}
 	close                 sync.Once
@@ -48,7 +49,7 @@ func (r *rig) Read(rgb []byte) (int64, error) {
 	if r.read == r.frames {
 		return 0, io.EOF
 	}
-	rgb[0] = byte(r.read)
+	rgb[0] = byte(r.read / (1 + r.hold))
 	r.read++
 	return int64(100 + r.read), r.reading(r.read)
 }
@@ -57,7 +58,7 @@ func (r *rig) Close() { r.close.Do(func() { close(r.closed) }) }
 
 func (r *rig) Write(pixels []byte, timestamp int64) error {
 	err := r.writing(r.written + 1)
-	if pixels[0] != byte(r.written) || timestamp != int64(101+r.written) {
+	if pixels[0] != byte(r.written/(1+r.hold)) || timestamp != int64(101+r.written) {
 		return fmt.Errorf("frame %d holds %d at %d", r.written, pixels[0], timestamp)
 	}
 	r.written++
@@ -153,4 +154,19 @@ func TestNothingIsAllocatedForAFrame(t *testing.T) {
 	if few, many := allocations(10), allocations(5000); many > few+100 {
 		t.Errorf("10 frames take %v allocations and 5000 take %v", few, many)
 	}
+}
+
+func TestRepeatedFramesAreComputedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for pairs := 1; pairs <= 4; pairs++ {
+			for _, hold := range []int{1, 2, 23} {
+				r, d := newRig(48, pairs, 2)
+				r.hold, d.pace = hold, 5
+				s, err := Run(t.Context(), r, d, r, func(Stats) {})
+				if err != nil || s.Frames != 48 || s.Computed != 48/(1+hold) || s.Elapsed != time.Duration(5*s.Computed) {
+					t.Errorf("%d pairs and frames held %d times give %+v, %v", pairs, hold, s, err)
+				}
+			}
+		}
+	})
 }
