@@ -1,5 +1,5 @@
 // Package upres enlarges videos and pictures with ESRGAN, Compact and SPAN models, in memory
-// that does not grow with a clip's length. Video needs ffmpeg; PNG, JPEG and Y4M need nothing.
+// that does not grow with a clip's length. Video needs ffmpeg; pictures and Y4M need nothing.
 //
 // Make an [Upscaler] with [New], and give it one [Job] after another.
 package upres

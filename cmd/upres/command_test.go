@@ -46,6 +46,12 @@ func TestWrongUsage(t *testing.T) {
 		"a.mp4 b.mp4 -o c.mp4":           "must be a folder",
 		"a.mp4 - ":                       "only one input",
 		"a.mp4 -o - --json":              "cannot share",
+		"a.mp4 --start soon":             "such as 90",
+		"a.mp4 --duration 0":             "--duration 0",
+		"a.mp4 --segment-frames -1":      "--segment-frames -1",
+		"a.mp4 --deinterlace yes":        "--deinterlace",
+		"a.mp4 --fps 0":                  "--fps",
+		"a.mp4 --encoder-options slow":   "--encoder-options",
 		"bench --frames 0":               "--frames 0",
 		"upscale a.mp4 --disable warp-9": "warp-9",
 	} {
@@ -84,7 +90,7 @@ func TestBadInputWithoutFFmpeg(t *testing.T) {
 		"in.y4m --memory 1M":             "--memory",
 		"in.png --memory 1M":             "--memory",
 		"in.png -o absent/out.png":       "the folder absent cannot be written",
-		"in.png -o out.mp4":              ".png or .jpg",
+		"in.png -o out.mp4":              ".png, .jpg",
 		"in.y4m -o out.png":              ".mp4, .mkv",
 		"in.y4m -o out.y4m --codec hevc": "do not apply",
 		"in.png -o taken.png":            "--overwrite",
@@ -105,12 +111,14 @@ func TestBadVideo(t *testing.T) {
 	f.write("headless.mp4", f.read("in.mp4")[:1000])
 	f.write("notes.txt", []byte(strings.Repeat("Some notes.\n", 200)))
 	for args, words := range map[string]string{
-		"headless.mp4":                   "headless.mp4: it is not a video that can be read",
-		"sound.m4a":                      "no video",
-		"notes.txt":                      "notes.txt: it",
-		"in.bmp":                         "neither PNG nor JPEG",
-		"in.mp4 --codec nonesuch":        "nonesuch",
-		"in.mp4 --codec h264 -o no.webm": "try another --codec",
+		"headless.mp4":                       "headless.mp4: it is not a video that can be read",
+		"sound.m4a":                          "no video",
+		"notes.txt":                          "notes.txt: it",
+		"in.bmp":                             "not PNG, JPEG, WebP or TIFF",
+		"in.mp4 --start 5":                   "no frames in the part",
+		"in.mp4 --encoder-options=-nonesuch": "--encoder-options",
+		"in.mp4 --codec nonesuch":            "nonesuch",
+		"in.mp4 --codec h264 -o no.webm":     "try another --codec",
 	} {
 		f.refuses(failed, args, words)
 	}
@@ -175,9 +183,19 @@ func TestByteSizes(t *testing.T) {
 	}
 }
 
+func TestClockTimes(t *testing.T) {
+	for text, want := range map[string]string{"90": "90", "1:30": "90", " 01:00:01.5 ": "3601.5", "1M30s": "90", ".5": "0.5", "-1": "0", "1:": "0", "1,5": "0"} {
+		var got clockTime
+		if err := got.Set(text); got.String() != want || (err != nil) != (want == "0") {
+			t.Errorf("%q is %s (%v), want %s", text, &got, err, want)
+		}
+	}
+}
+
 func TestProgressText(t *testing.T) {
 	for want, p := range map[string]upres.Progress{
 		"20/200 frames, 2.00 fps, 1m30s left, 300 MiB":       {Frames: 20, Total: 200, Elapsed: 10 * time.Second},
+		"120/200 frames, 2.00 fps, 40s left, 300 MiB":        {Frames: 120, Resumed: 100, Total: 200, Elapsed: 10 * time.Second},
 		"20 frames, 2.00 fps, 300 MiB, encoder is the limit": {Frames: 20, Elapsed: 10 * time.Second, EncoderBound: true},
 	} {
 		if got := describe(p, 300<<20); got != want {

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 )
 
 // watchFFmpeg returns an ffmpeg that notes its process ID and arguments, and a way to read the notes.
@@ -34,15 +33,6 @@ func (f *folder) watchFFmpeg() (path string, started func() map[int]string) {
 }
 
 func alive(pid int) bool { return syscall.Kill(pid, 0) == nil }
-
-func (f *folder) await(what string, happened func() bool) {
-	f.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			f.Fatalf("%s did not happen", what)
-		}
-	}
-}
 
 func (f *folder) leftNothing(children map[int]string, files int) {
 	f.Helper()
@@ -118,17 +108,37 @@ func init() {
 }
 
 // A limit on the size of files stands in for a full disk: writes past it fail.
-func TestFullDiskLeavesNoChildAndNoFile(t *testing.T) {
-	for name, args := range map[string]string{
-		"encoding": "--codec ffv1 --scale 4 -o out.mkv", "last bytes": "--crf 0 --scale 3 -o out.mp4", "joining": "--crf 45 -o out.mkv", "Y4M": "-o out.y4m",
+func TestFullDiskIsSurvived(t *testing.T) {
+	for name, c := range map[string]struct {
+		flags string
+		kept  int // frames
+	}{
+		"encoding":   {"-o out.mkv --codec ffv1 --scale 4", 0},
+		"last bytes": {"-o out.mp4 --crf 0 --scale 3", 24},
+		"joining":    {"-o out.mkv --crf 45 --segment-frames 10", 24},
+		"Y4M":        {"-o out.y4m --segment-frames 2", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFolder(t)
 			f.ffmpeg(pattern + tone + h264 + "-c:a pcm_s16le in.mkv")
 			ffmpeg, started := f.watchFFmpeg()
-			limited := []string{"-c", `ulimit -f 80; exec "$@"`, "sh", f.self(), "in.mkv", "--ffmpeg", ffmpeg}
-			f.says(f.expect(failed, f.process("sh", append(limited, f.onCPU(strings.Fields(args)...)...)...)), "ile too large")
-			f.leftNothing(started(), 1)
+			args := strings.Fields(c.flags + " in.mkv")
+			limited := []string{"-c", `ulimit -f 80; exec "$@"`, "sh", f.self(), "--ffmpeg", ffmpeg}
+			f.says(f.expect(failed, f.process("sh", append(limited, f.onCPU(args...)...)...)), "ile too large")
+			f.leftNothing(started(), 1+min(c.kept, 1))
+
+			result, _ := f.result(args...)
+			f.equal("the frames kept", result.ResumedFrames, c.kept)
+			whole := "whole" + filepath.Ext(args[1])
+			f.upscale(append(args, "-o", whole)...)
+			f.sameVideo(args[1], whole)
 		})
 	}
+}
+
+func TestOutputThatCannotFitIsRefusedFirst(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.y4m", greyY4M(1))
+	f.must(os.Truncate(filepath.Join(f.dir, "in.y4m"), 1<<36)) // sparse; 4,096 times that is 256 TiB
+	f.refuses(failed, "in.y4m --scale 64", "make room")
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -45,6 +46,30 @@ func (s *byteSize) Set(text string) error {
 func (s *byteSize) String() string { return strconv.FormatInt(int64(*s), 10) }
 
 func (*byteSize) Type() string { return "SIZE" }
+
+// clockTime is a flag's place or length in a video.
+type clockTime time.Duration
+
+var clockPattern = regexp.MustCompile(`^(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,7}(?:\.\d*)?|\.\d+)$`)
+
+func (c *clockTime) Set(text string) error {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if parts := clockPattern.FindStringSubmatch(text); parts != nil {
+		text = fmt.Sprintf("0%sh0%sm%ss", parts[1], parts[2], parts[3])
+	}
+	length, err := time.ParseDuration(text)
+	if err != nil || length < 0 {
+		return errors.New("give a time such as 90, 1:30, 0:01:30.5 or 1m30s")
+	}
+	*c = clockTime(length)
+	return nil
+}
+
+func (c *clockTime) String() string {
+	return strconv.FormatFloat(time.Duration(*c).Seconds(), 'f', -1, 64)
+}
+
+func (*clockTime) Type() string { return "TIME" }
 
 func formatBytes(bytes int64) string {
 	if bytes >= 1<<30 {

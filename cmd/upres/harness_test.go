@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // The tests run this binary as the command, in folders of their own, with the ffmpeg on the PATH.
@@ -176,4 +177,13 @@ func greyY4M(frames int) []byte {
 		stream = slices.Concat(stream, []byte("FRAME\n"), bytes.Repeat([]byte{byte(16 + i%200)}, 128), bytes.Repeat([]byte{128}, 64))
 	}
 	return stream
+}
+
+func (f *folder) await(what string, happened func() bool) {
+	f.Helper()
+	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			f.Fatalf("%s did not happen", what)
+		}
+	}
 }

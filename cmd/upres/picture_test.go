@@ -7,9 +7,16 @@ import (
 	"image/draw"
 	"image/jpeg"
 	"image/png"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
+
+	"upres/internal/frame"
+	"upres/internal/picture"
 )
 
 func paint(picture draw.Image, colour func(x, y int) color.Color) []byte {
@@ -97,4 +104,99 @@ func TestJPEGIsTurnedUprightAndStaysGrey(t *testing.T) {
 	if got.GrayAt(28, 4).Y < 250 || got.GrayAt(4, 4).Y > 5 {
 		t.Errorf("the top corners are %v and %v, want the white one on the right", got.At(4, 4), got.At(28, 4))
 	}
+}
+
+func (f *folder) samePixels(name string, source image.Image, tolerance int) {
+	f.Helper()
+	got := f.picture(name)
+	f.equal("the size of "+name, got.Bounds().Max, source.Bounds().Max.Mul(2))
+	for i := range got.Bounds().Dx() * got.Bounds().Dy() {
+		x, y := i%got.Bounds().Dx(), i/got.Bounds().Dx()
+		a, b := color.RGBA64Model.Convert(got.At(x, y)).(color.RGBA64), color.RGBA64Model.Convert(source.At(x/2, y/2)).(color.RGBA64)
+		for _, d := range []int{int(a.R) - int(b.R), int(a.G) - int(b.G), int(a.B) - int(b.B), int(a.A) - int(b.A)} {
+			if max(d, -d) > tolerance {
+				f.Fatalf("(%d, %d) of %s is %v, want %v", x, y, name, a, b)
+			}
+		}
+	}
+}
+
+func TestTIFFAndWebPKeepTheirSamples(t *testing.T) {
+	veiled := func(x, y int) color.Color { return color.NRGBA{uint8(8 * x), uint8(8 * y), 77, uint8(100 + x)} }
+	for name, source := range map[string]draw.Image{
+		"gray.tif": image.NewGray(square), "gray16le.tif": image.NewGray16(square), "rgb48le.TIFF": image.NewRGBA64(square),
+		"rgba.tif": image.NewNRGBA(square), "bgra.webp": image.NewNRGBA(square),
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFolder(t)
+			format, extension, _ := strings.Cut(name, ".")
+			f.write("in.png", paint(source, map[bool]func(x, y int) color.Color{true: veiled, false: ramp}[strings.HasSuffix(format, "a")]))
+			f.ffmpeg("-i in.png -pix_fmt " + format + map[string]string{"webp": " -c:v libwebp -lossless 1"}[extension] + " " + name)
+			f.upscale(name)
+			f.samePixels(format+"_upres."+extension, source, 0)
+			f.equal("what ffmpeg reads", f.probe(format+"_upres."+extension, "v", "stream=width,pix_fmt"), "64 "+strings.Replace(format, "bgra", "argb", 1))
+		})
+	}
+}
+
+func TestLossyWebPKeepsItsLevels(t *testing.T) {
+	f := newFolder(t)
+	for _, alpha := range []uint8{255, 128} {
+		source := image.NewNRGBA(image.Rect(0, 0, 33, 17))
+		f.write("in.png", paint(source, func(int, int) color.Color { return color.NRGBA{240, 10, 60, alpha} }))
+		f.ffmpeg("-i in.png -c:v libwebp -quality 100 -pix_fmt bgra in.webp")
+		f.upscale("in.webp", "-o", "out.png", "--overwrite")
+		f.samePixels("out.png", source, 3*257)
+	}
+}
+
+func TestProfileAndWorkflowSurviveEveryKind(t *testing.T) {
+	f := newFolder(t)
+	f.ffmpeg("-version")
+	profile := make([]byte, 70_001) // two of JPEG's segments
+	_, _ = rand.NewChaCha8([32]byte{}).Read(profile)
+	copy(profile[16:], "RGB ")
+	want := picture.Metadata{Profile: profile, Texts: []picture.Text{{Key: "workflow", Value: `{"nodes": ["猫"]}`}, {Key: "prompt", Value: `{"3": {}}`}}}
+	source := picture.Result{Format: frame.Format{Width: 2, Height: 2, Depth: 8}, RGB: make([]byte, 12), Metadata: want}
+	var file bytes.Buffer
+	f.must(source.Write(&file, picture.PNG, nil))
+	f.write("a.png", file.Bytes())
+	for pair := range slices.Chunk([]string{"a.png", "b.jpg", "b.jpg", "c.webp", "c.webp", "d.tif", "d.tif", "e.png"}, 2) {
+		f.upscale(pair[0], "-o", pair[1])
+		content := f.read(pair[1])
+		got, err := picture.ReadHeader(bytes.NewReader(content), picture.Recognise(content))
+		if err != nil || !bytes.Equal(got.Profile, profile) || !slices.Equal(got.Texts, want.Texts) {
+			t.Fatalf("%s has a profile of %d bytes and the texts %q (%v)", pair[1], len(got.Profile), got.Texts, err)
+		}
+	}
+	f.equal("what ffmpeg reads", f.probe("e.png", "v", "frame_tags=prompt:frame_side_data=size"), `{"3": {}} 70001`)
+}
+
+func TestSmallTilesMatchTheWhole(t *testing.T) {
+	f := newFolder(t)
+	f.write("grad.png", paint(image.NewRGBA(image.Rect(0, 0, 100, 70)), func(x, y int) color.Color { return color.RGBA{uint8(2 * x), uint8(3 * y), 128, 255} }))
+	f.upscale("grad.png", "-m", "builtin", "-o", "whole.png")
+	f.upscale("grad.png", "-m", "builtin", "-o", "tiled.png", "--tile", "24")
+	whole, tiled := f.picture("whole.png").(*image.RGBA).Pix, f.picture("tiled.png").(*image.RGBA).Pix
+	if !slices.EqualFunc(whole, tiled, func(a, b byte) bool { return max(a, b)-min(a, b) <= 1 }) {
+		t.Error("the tiles show")
+	}
+}
+
+func TestNumberedPictures(t *testing.T) {
+	f := newFolder(t)
+	f.ffmpeg(pattern + "-frames:v 5 -c:v ffv1 in.mkv")
+	f.upscale("in.mkv", "-o", "100%/f_%03d_.png", "--segment-frames", "2")
+	f.refuses(failed, "in.mkv -o 100%/f_%03d_.png", "--overwrite")
+	f.must(os.Remove(filepath.Join(f.dir, "100%/f_001_.png")))
+
+	f.upscale("100%/f_%03d_.png", "-o", "again/%d.tif")
+	f.samePixels("again/5.tif", f.picture("100%/f_005_.png"), 0)
+	f.upscale("100%/f_%03d_.png", "-o", "out.mp4", "--fps", "23.976")
+	f.equal("the video", f.probe("out.mp4", "v", "stream=width,r_frame_rate,nb_frames"), "256 24000/1001 4")
+	f.alike("out.mp4", "in.mkv", "trim=start_frame=1,scale=256:144:flags=neighbor", 20)
+
+	f.must(os.Remove(filepath.Join(f.dir, "100%/f_003_.png")))
+	f.refuses(failed, "100%/f_%03d_.png -o gap.mp4", "f_003_.png is missing")
+	f.refuses(failed, "none%d.png", "no picture")
 }

@@ -43,13 +43,13 @@ func (d *display) say(message string) {
 }
 
 func (d *display) update(p upres.Progress) {
-	if p.Frames == 0 {
+	if p.Frames == p.Resumed {
 		d.close()
 	}
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	switch {
-	case p.Frames == 0:
+	case p.Frames == p.Resumed:
 		d.nextShow = 0
 		if d.terminal {
 			d.status.Store("starting")
@@ -82,7 +82,7 @@ func (d *display) close() {
 }
 
 func describe(p upres.Progress, memory int64) string {
-	fps := float64(p.Frames) / max(p.Elapsed.Seconds(), 1e-3)
+	fps := float64(p.Frames-p.Resumed) / max(p.Elapsed.Seconds(), 1e-3)
 	text := fmt.Sprintf("%s, %.2f fps", countFrames(p.Frames), fps)
 	if p.Total >= p.Frames {
 		left := time.Duration(float64(p.Total-p.Frames) / fps * float64(time.Second))

@@ -18,13 +18,14 @@ func upscaleCommand(name string) *cobra.Command {
 	var options upres.Options
 	var job upres.Job
 	var crf int
+	var encoderOptions string
 	cmd := &cobra.Command{
 		Use:   name + " INPUT...",
 		Short: "Upscale videos and pictures",
 		Example: `  upres clip.mp4 -m 4x-UltraSharp.pth --size 4k
   upres photo.png --scale 2 -o large.png`,
 		Args: func(cmd *cobra.Command, inputs []string) error {
-			job.Inputs = inputs
+			job.Inputs, job.EncoderOptions = inputs, strings.Fields(encoderOptions)
 			if cmd.Flags().Changed("crf") {
 				job.CRF = &crf
 			}
@@ -41,6 +42,12 @@ func upscaleCommand(name string) *cobra.Command {
 	addEngineFlags(cmd, &options)
 	flags.StringVar(&job.Codec, "codec", "", "h264, hevc, av1, prores, ffv1 or an ffmpeg encoder's `NAME` (default: h264, or hevc above 8 bits)")
 	flags.IntVar(&crf, "crf", 0, "the encoder's quality `N`; lower is better (default: 16 for h264)")
+	flags.StringVar(&encoderOptions, "encoder-options", "", "further `OPTIONS` for ffmpeg's encoder, such as \"-preset slow -tune film\"")
+	flags.Var((*clockTime)(&job.Start), "start", "begin this far into each video: seconds, or [H:]M:S")
+	flags.Var((*clockTime)(&job.Duration), "duration", "stop after this long")
+	flags.StringVar(&job.Deinterlace, "deinterlace", "auto", "the `WAY` to undo interlacing: auto, off, frame, field or telecine")
+	flags.StringVar(&job.FPS, "fps", "", "the `RATE` of a video made from numbered pictures (default: 24)")
+	flags.IntVar(&job.SegmentFrames, "segment-frames", 0, "save the work every `N` frames (default: about every minute)")
 	flags.StringVar(&job.FFmpeg, "ffmpeg", "", "the `PATH` of ffmpeg or of its folder")
 	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace an existing output")
 	return cmd
@@ -52,6 +59,10 @@ func checkUsage(cmd *cobra.Command, job upres.Job) error {
 	switch {
 	case cmd.Flags().Changed("scale") && job.Scale == 0:
 		return errors.New("--scale 0 is out of range: give a positive number, such as 2 or 1.5")
+	case cmd.Flags().Changed("segment-frames") && job.SegmentFrames == 0:
+		return errors.New("--segment-frames 0 is out of range: give a positive number")
+	case cmd.Flags().Changed("duration") && job.Duration == 0:
+		return errors.New("--duration 0 chooses nothing: give a positive time")
 	case toStdout && wantsJSON(cmd):
 		return errors.New("--json and Y4M cannot share standard output: name a file with -o")
 	case toStdout && isTerminal(os.Stdout), fromStdin && isTerminal(os.Stdin):

@@ -38,7 +38,6 @@ func TestEveryFrameKeepsItsTimeAndSoundIsCopied(t *testing.T) {
 			if got, want := f.times(output), f.times(name); !slices.Equal(got, want) {
 				t.Errorf("frames are at %v, want %v", got, want)
 			}
-			const packets = "packet=pts_time,data_hash -show_data_hash md5"
 			f.equal("the sound", f.probe(output, "a", packets), f.probe(name, "a", packets))
 			f.equal("the size", f.probe(output, "v", "stream=width,height"), "128 72")
 			f.equal("the number of files", len(f.list()), 2)
@@ -78,14 +77,18 @@ func TestColoursAndTheirTagsSurvive(t *testing.T) {
 			f.ffmpeg("-f lavfi -i color=0xc05030:s=64x64:d=0.1 -vf " + c.filter + " " + c.options + "in.mkv")
 			f.upscale("in.mkv", "-o", "out.mkv")
 			f.equal("the format", f.probe("out.mkv", "v", "stream=pix_fmt,color_range,color_space,color_transfer,color_primaries"), c.want)
-			const firstPixel = " -vf scale=flags=accurate_rnd+full_chroma_int,format=rgb24,crop=1:1 -frames:v 1 -f rawvideo -"
-			got, want := []byte(f.ffmpeg("-i out.mkv"+firstPixel)), []byte(f.ffmpeg("-i in.mkv"+firstPixel))
-			for i := range 3 {
-				if d := int(got[i]) - int(want[i]); d < -2 || d > 2 {
-					t.Fatalf("the colour is %v, want %v", got, want)
-				}
-			}
+			f.sameColour("out.mkv", "in.mkv")
 		})
+	}
+}
+
+// sameColour compares the first pixels, each read by its file's own tags.
+func (f *folder) sameColour(name, source string) {
+	f.Helper()
+	const firstPixel = " -vf scale=flags=accurate_rnd+full_chroma_int,format=rgb24,crop=1:1 -frames:v 1 -f rawvideo -"
+	got, want := []byte(f.ffmpeg("-i "+name+firstPixel)), []byte(f.ffmpeg("-i "+source+firstPixel))
+	if !slices.EqualFunc(got, want, func(a, b byte) bool { return max(a, b)-min(a, b) <= 2 }) {
+		f.Errorf("the colour is %v, want %v", got, want)
 	}
 }
 

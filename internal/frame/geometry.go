@@ -28,6 +28,12 @@ func ParseRatio(text string, fallback Ratio) Ratio {
 	if errNum != nil || errDen != nil || num <= 0 || den <= 0 {
 		return fallback
 	}
+	return Ratio{num, den}.Times(1, 1)
+}
+
+// Times multiplies by num/den, and gives the result in its lowest terms.
+func (r Ratio) Times(num, den int64) Ratio {
+	num, den = num*r.Num, den*r.Den
 	a, b := num, den
 	for b != 0 {
 		a, b = b, a%b

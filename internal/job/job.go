@@ -25,19 +25,25 @@ const Standard = "-"
 
 // Job is some inputs and what is to be made of them.
 type Job struct {
-	Inputs    []string
-	Output    string
-	Target    frame.Target
-	Codec     media.Codec
-	FFmpeg    string
-	Overwrite bool
-	Progress  func(Progress)
+	Inputs        []string
+	Output        string
+	Target        frame.Target
+	Codec         media.Codec
+	Reading       media.Reading
+	SequenceRate  frame.Ratio // of a video that is made from numbered pictures; zero for the default
+	SegmentFrames int         // 0 goes by the clock
+	FFmpeg        string
+	Overwrite     bool
+	Progress      func(Progress)
+
+	makeFolder bool // the output's, if it is missing
 }
 
 // Progress is the state of the input in hand.
 type Progress struct {
 	Input        string
 	Frames       int
+	Resumed      int
 	Total        int
 	Elapsed      time.Duration
 	EncoderBound bool
@@ -45,12 +51,13 @@ type Progress struct {
 
 // Result is what became of one input.
 type Result struct {
-	Input, Output string
-	Size          image.Point
-	Frames        int
-	Elapsed       time.Duration
-	Info          engine.Info
-	Err           error
+	Input, Output     string
+	Size              image.Point
+	Frames            int
+	Resumed, Computed int // of those: found in the journal; put through the model
+	Elapsed           time.Duration
+	Info              engine.Info
+	Err               error
 }
 
 // Validate reports a job that is wrong whatever its inputs hold.
@@ -62,6 +69,10 @@ func (j Job) Validate() error {
 		return errors.New("with - for standard input or output there can be only one input")
 	case len(j.Inputs) > 1 && !j.outputIsFolder() && j.Output != "":
 		return fmt.Errorf("with several inputs, -o %s must be a folder", j.Output)
+	case j.SegmentFrames < 0:
+		return fmt.Errorf("--segment-frames %d is out of range: give a positive number", j.SegmentFrames)
+	case j.Reading.Start < 0 || j.Reading.Duration < 0:
+		return errors.New("--start and --duration cannot be negative")
 	}
 	return j.Codec.Validate()
 }
@@ -81,9 +92,14 @@ func (r *Runner) Run(ctx context.Context, j Job) []Result {
 		j.Progress = func(Progress) {}
 	}
 	var results []Result
-	protected := slices.Clone(j.Inputs)
-	for _, input := range j.Inputs {
-		t := task{Runner: r, Job: j, Result: Result{Input: input}, protected: protected}
+	var protected []string
+	steps := j.steps()
+	for _, s := range steps {
+		protected = append(protected, s.input)
+	}
+	for _, s := range steps {
+		input := s.input
+		t := task{Runner: r, Job: s.job, Result: Result{Input: input}, protected: protected}
 		start := time.Now()
 		err := t.run(ctx)
 		t.Elapsed = time.Since(start)
@@ -108,6 +124,9 @@ const readBuffer = 256 << 10
 
 // run goes by what the input holds, whatever its name says.
 func (t *task) run(ctx context.Context) error {
+	if names, ok := parseSequence(t.Input); ok {
+		return t.runSequence(ctx, names)
+	}
 	file := os.Stdin
 	if t.Input != Standard {
 		var err error
@@ -128,14 +147,14 @@ func (t *task) run(ctx context.Context) error {
 		return errors.New("the file is empty")
 	}
 	reader := bufio.NewReaderSize(file, readBuffer)
-	start, _ := reader.Peek(len(y4m.Magic))
-	switch {
-	case picture.Recognise(start):
-		return t.runPicture(ctx, file)
+	start, _ := reader.Peek(max(len(y4m.Magic), picture.MagicBytes))
+	switch kind := picture.Recognise(start); {
+	case kind != "":
+		return t.runPicture(ctx, file, kind)
 	case strings.HasPrefix(string(start), y4m.Magic):
-		return t.runY4M(ctx, reader, info.Size(), func() {})
+		return t.runY4M(ctx, reader, info.Size(), nil)
 	}
-	return t.runVideo(ctx)
+	return t.runVideo(ctx, []string{t.Input}, t.Reading)
 }
 
 // runPipe reads through a pipe of its own, since a read from the real one cannot be interrupted.

@@ -3,6 +3,8 @@ package job
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"upres/internal/journal"
 )
 
 // outputIsFolder reports whether Output names the folder for the outputs, which need not exist.
@@ -43,34 +47,75 @@ func (j Job) outputPath(input, extension string) string {
 
 func extensionOf(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
-// draft is an output in the making: a folder beside it, from which the finished file is renamed.
+// workSuffix ends the name of the folder in which an output is made.
+const workSuffix = ".upres-part"
+
+// draft is an output in the making: a locked folder beside it, from which the finished file is renamed.
 type draft struct {
-	task         *task
-	folder, path string
+	task   *task
+	folder string
+	lock   *journal.Lock
+	// path is this run's own, and starts the name of each of its scratch files.
+	path     string
+	finished bool // nothing in the folder is needed any more
 }
 
-// newDraft checks that the task's output may and can be written. The draft must be discarded.
+// workFolder is the same for every run that writes an output.
+func workFolder(output string) string {
+	const longestName = 255
+	folder, name := filepath.Split(output)
+	if len(name)+len(workSuffix) > longestName {
+		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+	}
+	return folder + name + workSuffix
+}
+
+// newDraft checks that the task's output may and can be written. The draft must be closed.
 func (t *task) newDraft() (*draft, error) {
-	if err := t.checkOutput(); err != nil {
+	if err := t.checkOutput(t.Result.Output); err != nil {
 		return nil, err
 	}
 	parent := filepath.Dir(t.Result.Output)
-	var folder string
+	d := &draft{task: t, folder: workFolder(t.Result.Output)}
 	var err error
-	if t.outputIsFolder() {
+	if t.makeFolder || t.outputIsFolder() {
 		err = os.MkdirAll(parent, 0o777)
 	}
 	if err == nil {
-		folder, err = os.MkdirTemp(parent, "upres-*.part")
+		d.lock, err = journal.Acquire(d.folder)
+	}
+	if errors.Is(err, journal.ErrLocked) {
+		return nil, fmt.Errorf("another upres is writing %s; wait for it, or choose another name with -o", t.Result.Output)
+	} else if err == nil {
+		d.removeScratch() // of a run that was killed
+		d.path, err = filepath.Abs(filepath.Join(d.folder, scratchPrefix+rand.Text()[:8]))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the folder %s cannot be written to (%w); choose another with -o", parent, withoutPath(err))
 	}
-	return &draft{task: t, folder: folder, path: filepath.Join(folder, "output")}, nil
+	return d, nil
 }
 
-func (t *task) checkOutput() error {
-	path := t.Result.Output
+const scratchPrefix = "scratch-"
+
+func (d *draft) removeScratch() {
+	entries, _ := os.ReadDir(d.folder)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), scratchPrefix) {
+			_ = os.Remove(filepath.Join(d.folder, entry.Name()))
+		}
+	}
+}
+
+// close leaves only the journals of an output that is not finished.
+func (d *draft) close() {
+	if d.removeScratch(); d.finished {
+		d.lock.Clear()
+	}
+	d.lock.Release()
+}
+
+func (t *task) checkOutput(path string) error {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -95,9 +140,9 @@ func (t *task) checkOutput() error {
 	return nil
 }
 
-// write makes the draft's file through a buffer.
-func (d *draft) write(ctx context.Context, content func(io.Writer) error) error {
-	file, err := os.Create(d.path)
+// write makes a file in the folder, through a buffer.
+func (d *draft) write(ctx context.Context, path string, content func(io.Writer) error) error {
+	file, err := os.Create(path)
 	if err != nil {
 		return d.explain(err)
 	}
@@ -112,18 +157,18 @@ func (d *draft) write(ctx context.Context, content func(io.Writer) error) error 
 	return d.explain(err)
 }
 
-// explain puts the output's name on a failure to write the draft.
+// explain puts the output's name on a failure to write in the folder.
 func (d *draft) explain(err error) error {
 	var pathError *fs.PathError
-	if errors.As(err, &pathError) && pathError.Path == d.path {
+	if errors.As(err, &pathError) && strings.Contains(pathError.Path, filepath.Base(d.folder)) {
 		return fmt.Errorf("%s cannot be written: %w", d.task.Result.Output, pathError.Err)
 	}
 	return err
 }
 
-// commit makes the file durable and gives it its name.
-func (d *draft) commit() error {
-	file, err := os.OpenFile(d.path, os.O_RDWR, 0)
+// name makes a file of the folder durable, and renames it.
+func (d *draft) name(path, output string) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return d.explain(err)
 	}
@@ -131,17 +176,24 @@ func (d *draft) commit() error {
 		return d.explain(err)
 	}
 	// The name may have been taken, or opened in a player, while the work went on.
-	if err = d.task.checkOutput(); err == nil {
-		err = os.Rename(d.path, d.task.Result.Output)
+	if err := d.task.checkOutput(output); err != nil {
+		return err
 	}
-	if err != nil {
-		kept := strings.TrimSuffix(d.folder, ".part") + filepath.Ext(d.task.Result.Output)
-		if os.Rename(d.path, kept) == nil {
-			return fmt.Errorf("the finished output is kept as %s, because %w", kept, err)
+	return os.Rename(path, output)
+}
+
+// commit makes a file of the folder the output.
+func (d *draft) commit(path string) error {
+	output := d.task.Result.Output
+	err := d.name(path, output)
+	if d.finished = err == nil; err != nil {
+		kept := filepath.Join(filepath.Dir(output), "upres-"+rand.Text()[:8]+filepath.Ext(output))
+		if d.finished = d.name(path, kept) == nil; d.finished {
+			err = fmt.Errorf("the finished output is kept as %s, because %w", kept, err)
 		}
+	}
+	if d.finished {
+		journal.SyncFolder(filepath.Dir(output)) // before the segments go
 	}
 	return err
 }
-
-// discard removes all that was not committed.
-func (d *draft) discard() { _ = os.RemoveAll(d.folder) }

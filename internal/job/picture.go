@@ -1,29 +1,30 @@
 package job
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"image"
+	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"upres/internal/frame"
+	"upres/internal/media"
 	"upres/internal/picture"
 )
 
-var pictureExtensions = []string{".png", ".jpg", ".jpeg"}
-
-func (t *task) runPicture(ctx context.Context, file *os.File) error {
+func (t *task) runPicture(ctx context.Context, file *os.File, sourceKind picture.Kind) error {
 	extension := filepath.Ext(t.Input)
-	if !slices.Contains(pictureExtensions, extensionOf(t.Input)) {
+	if picture.Kinds[extensionOf(t.Input)] == "" {
 		extension = ".png"
 	}
 	t.Result.Output = t.outputPath(t.Input, extension)
-	if !slices.Contains(pictureExtensions, extensionOf(t.Result.Output)) {
-		return fmt.Errorf("a picture cannot be written to %s; end the name with .png or .jpg", t.Result.Output)
+	kind := picture.Kinds[extensionOf(t.Result.Output)]
+	if kind == "" {
+		return fmt.Errorf("a picture cannot be written to %s; end the name with .png, .jpg, .webp or .tif", t.Result.Output)
 	}
-	toPNG := extensionOf(t.Result.Output) == ".png"
-	header, err := picture.ReadHeader(file)
+	header, err := picture.ReadHeader(file, sourceKind)
 	if err != nil {
 		return err
 	}
@@ -31,17 +32,19 @@ func (t *task) runPicture(ctx context.Context, file *os.File) error {
 	if err != nil {
 		return err
 	}
-	result := picture.Result{Format: frame.Format{Width: g.Size.X, Height: g.Size.Y, Depth: 8}}
-	if toPNG {
-		result.Format.Depth = header.Format.Depth
-	} else if max(g.Size.X, g.Size.Y) > maxJPEGSide {
-		return fmt.Errorf("%dx%d is too large for JPEG; end the name with .png", g.Size.X, g.Size.Y)
+	result := picture.Result{Format: frame.Format{Width: g.Size.X, Height: g.Size.Y, Depth: kind.Depth(header.Format.Depth)}}
+	if err := kind.Holds(result.Format); err != nil {
+		return err
+	}
+	encoder, err := t.webpEncoder(ctx, kind)
+	if err != nil {
+		return err
 	}
 	draft, err := t.newDraft()
 	if err != nil {
 		return err
 	}
-	defer draft.discard()
+	defer draft.close()
 	// The budget comes before decoding, so that a small file cannot unfold into a picture that fills the memory.
 	upscaler, err := t.prepare(ctx, g, header.Format, result.Format, 1)
 	if err != nil {
@@ -54,27 +57,42 @@ func (t *task) runPicture(ctx context.Context, file *os.File) error {
 	}
 
 	buffers := upscaler.Buffers()[0]
-	result.RGB, result.Grey = buffers.Out, source.Grey
-	if source.Transparent && toPNG {
+	result.RGB, result.Grey, result.Metadata = buffers.Out, source.Grey, header.Metadata
+	for _, caveat := range append(header.Caveats, result.Adapt(kind, source.Transparent)...) {
+		t.options.Notify(t.Input + ": " + caveat)
+	}
+	if source.Transparent && kind != picture.JPEG {
 		source.FillAlpha(buffers.In)
 		if err := upscaler.Run(ctx, buffers); err != nil {
 			return err
 		}
 		result.Alpha = picture.AlphaPlane(result.Format, buffers.Out)
 	}
-	fill, encode := source.FillFlat, result.WriteJPEG
-	if toPNG {
-		fill, encode = source.FillColour, result.WritePNG
+	if kind == picture.JPEG {
+		source.FillFlat(buffers.In)
+	} else {
+		source.FillColour(buffers.In)
 	}
-	fill(buffers.In)
 	if err := upscaler.Run(ctx, buffers); err != nil {
 		return err
 	}
-	t.Frames, t.Info = 1, upscaler.Info()
-	if err := draft.write(ctx, encode); err != nil {
+	t.Frames, t.Computed, t.Info = 1, 1, upscaler.Info()
+	if err := draft.write(ctx, draft.path, func(w io.Writer) error { return result.Write(w, kind, encoder) }); err != nil {
 		return err
 	}
-	return draft.commit()
+	return draft.commit(draft.path)
 }
 
-const maxJPEGSide = 65535
+// webpEncoder is nil for any other kind. It is tried on one pixel, since not every ffmpeg has libwebp.
+func (t *task) webpEncoder(ctx context.Context, kind picture.Kind) (picture.WebPEncoder, error) {
+	if kind != picture.WebP {
+		return nil, nil
+	}
+	tools, err := media.Find(t.FFmpeg)
+	if err != nil {
+		return nil, fmt.Errorf("WebP is written by ffmpeg, so give -o a name that ends with .png; as for ffmpeg: %w", err)
+	}
+	encoder := func(size image.Point, rgba io.Reader) ([]byte, error) { return tools.EncodeWebP(ctx, size, rgba) }
+	_, err = encoder(image.Pt(1, 1), bytes.NewReader(make([]byte, 4)))
+	return encoder, err
+}

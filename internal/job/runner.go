@@ -4,6 +4,8 @@ package job
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"upres/internal/arch"
@@ -13,10 +15,11 @@ import (
 
 // Runner runs jobs one after another, and keeps its model on the device between them.
 type Runner struct {
-	options engine.Options
-	model   *arch.Model // nil when a built-in model is chosen for each job
-	engine  *engine.Engine
-	opened  *arch.Model // the model in engine
+	options  engine.Options
+	model    *arch.Model // nil when a built-in model is chosen for each job
+	engine   *engine.Engine
+	opened   *arch.Model // the model in engine
+	modelSum string      // its file's checksum
 }
 
 // builtinScale is the scale of the built-in model when no size is asked for.
@@ -32,7 +35,9 @@ func NewRunner(model string, options engine.Options) (*Runner, error) {
 		return r, nil
 	}
 	var err error
-	r.model, err = arch.Open(model)
+	if r.model, err = arch.Open(model); err == nil {
+		r.modelSum, err = identify([]string{model})
+	}
 	return r, err
 }
 
@@ -78,6 +83,8 @@ func (r *Runner) open(ctx context.Context, enlargement float64) (err error) {
 		if model, err = builtin.Load(scale); err != nil {
 			return err
 		}
+		file, _ := builtin.File(scale)
+		r.modelSum = fmt.Sprintf("%x", sha256.Sum256(file))
 		if r.opened == nil {
 			r.options.Notify("Using the small built-in model. For a stronger one, download an ESRGAN, Compact or SPAN " +
 				"model (openmodeldb.info, or ComfyUI's models/upscale_models folder) and name it with -m FILE.")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,6 +47,9 @@ var (
 	plainName    = regexp.MustCompile(`^(\w[\w-]*)?$`)
 )
 
+// Chosen reports whether the user has asked for anything.
+func (c Codec) Chosen() bool { return c.Name != "" || c.CRF != nil || len(c.Extra) > 0 }
+
 // encoder is ffmpeg's name for the choice.
 func (c Codec) encoder() string {
 	name := strings.ToLower(strings.TrimSpace(c.Name))
@@ -62,6 +66,8 @@ func (c Codec) Validate() error {
 	switch {
 	case !plainName.MatchString(encoder) || encoder == "copy":
 		return fmt.Errorf("--codec %q is not an encoder: give h264, hevc, av1, prores, ffv1 or a name from 'ffmpeg -encoders'", c.Name)
+	case len(c.Extra) > 0 && !strings.HasPrefix(c.Extra[0], "-"):
+		return fmt.Errorf("--encoder-options starts with %q: give ffmpeg's options, such as \"-preset slow\"", c.Extra[0])
 	case c.CRF == nil:
 		return nil
 	case encoder == ffv1 || strings.HasPrefix(encoder, "prores"):
@@ -88,11 +94,12 @@ func (c Codec) Extension(source string) string {
 // Encoding is how frames are encoded.
 type Encoding struct {
 	// Clip is what the encoder is fed: a format that it takes as it is.
-	Clip      frame.Clip
-	colour    Colour
-	container Container
-	encoder   string
-	codec     Codec
+	Clip       frame.Clip
+	sourceBase frame.Ratio // of the timestamps that it is given
+	colour     Colour
+	container  Container
+	encoder    string
+	codec      Codec
 }
 
 // Plan chooses the encoder and its format for a source enlarged to a geometry. Matrix and
@@ -109,6 +116,7 @@ func (c Codec) Plan(source frame.Clip, colour Colour, g frame.Geometry, containe
 		e.encoder = x264
 	}
 	out := &e.Clip
+	e.sourceBase, out.TimeBase = source.TimeBase, container.timeBase(source.TimeBase)
 	out.Width, out.Height, out.Aspect, out.Grey, out.Centred = g.Size.X, g.Size.Y, g.Aspect, false, false
 	switch {
 	case e.encoder == ffv1:
@@ -148,6 +156,12 @@ func (e Encoding) Caveats(source frame.Clip) []string {
 	if e.Clip.Depth < source.Depth {
 		caveats = append(caveats, fmt.Sprintf("The source's %d bits are cut to %d for %s.", source.Depth, e.Clip.Depth, e.encoder))
 	}
+	if hdr := e.colour.HDR; hdr.static() && hdr.params(e.encoder) == nil {
+		caveats = append(caveats, fmt.Sprintf("The HDR mastering data is left out with %s; --codec hevc or av1 keeps it.", e.encoder))
+	}
+	if e.colour.HDR.Dynamic {
+		caveats = append(caveats, "The Dolby Vision or HDR10+ data is left out.")
+	}
 	return caveats
 }
 
@@ -174,7 +188,7 @@ func (e Encoding) quality() []string {
 	case e.encoder == x264:
 		return []string{"-crf", crf(16)}
 	case e.encoder == x265:
-		return []string{"-crf", crf(18), "-x265-params", "log-level=error"}
+		return []string{"-crf", crf(18)}
 	case e.encoder == svtAV1:
 		return []string{"-crf", crf(22), "-preset", "8"}
 	case e.encoder == vp9 || e.encoder == "libaom-av1":
@@ -195,6 +209,47 @@ func (e Encoding) quality() []string {
 		return []string{"-crf", crf(0)}
 	}
 	return []string{"-q:v", "2"} // the older encoders would otherwise aim at 200 kbit/s
+}
+
+// largeFrame is the pixels from which the encoders' own settings take gigabytes.
+const largeFrame = 2560 * 1440
+
+// frugalParams bound an encoder's memory, whatever the number of cores.
+var frugalParams = map[string][]string{
+	x264: {"rc-lookahead=10", "sync-lookahead=0", "sliced-threads=1"},
+	x265: {"rc-lookahead=5", "bframes=3", "frame-threads=1"},
+}
+
+// options is the quality, then our parameters for the encoder's library, then the user's options.
+func (e Encoding) options() []string {
+	params := e.colour.HDR.params(e.encoder)
+	if e.Clip.Width*e.Clip.Height >= largeFrame && !slices.Contains(e.codec.Extra, "-preset") {
+		params = append(params, frugalParams[e.encoder]...)
+	}
+	if e.encoder == x265 {
+		params = append(params, "log-level=error")
+	}
+	if len(params) == 0 {
+		return append(e.quality(), e.codec.Extra...)
+	}
+	// ffmpeg takes only the last such option, so the user's parameters join ours.
+	name, extra := "-"+strings.TrimPrefix(e.encoder, "lib")+"-params", slices.Clone(e.codec.Extra)
+	if at := slices.Index(extra, name); at >= 0 && at+1 < len(extra) {
+		params = append(params, extra[at+1])
+		extra = slices.Delete(extra, at, at+2)
+	}
+	return slices.Concat(e.quality(), []string{name, strings.Join(params, ":")}, extra)
+}
+
+// FrameBytes guesses the size of an encoded frame of camera footage.
+func (e Encoding) FrameBytes() int64 {
+	bitsPerPixel := 0.1
+	if e.encoder == ffv1 {
+		bitsPerPixel = 0.25 * 8 * float64(e.Clip.Bytes()) / float64(e.Clip.Width*e.Clip.Height)
+	} else if strings.HasPrefix(e.encoder, "prores") {
+		bitsPerPixel = 3.5
+	}
+	return int64(bitsPerPixel * float64(e.Clip.Width*e.Clip.Height) / 8)
 }
 
 // muxerArgs ends a command that writes the encoded video to a file.

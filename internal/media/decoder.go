@@ -3,11 +3,14 @@ package media
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,13 +28,17 @@ type Decoder struct {
 	unpacker   *frame.Unpacker
 	timestamps chan int64
 	wait       func() error
+	from, to   int64 // the part that is wanted
 	frames     int
-	last       int64
+	last       int64 // the timestamp of the last frame that was announced
+	pending    bool  // that frame's pixels are still to be read
+	shift      int64 // undoes the jumps of a broadcast's clock
 }
 
 const noTimestamp = math.MinInt64
 
-func decodeArgs(s *Source) []string {
+// decodeArgs reads from the last key frame before the given second, or if that is 0 from the start.
+func decodeArgs(s *Source, seek float64) []string {
 	c := s.Clip
 	format, _ := rawFormat(c.Format)
 	if c.Layout != frame.RGB && strings.HasPrefix(s.video.PixelFormat, "yuvj") {
@@ -42,19 +49,68 @@ func decodeArgs(s *Source) []string {
 	if c.Layout != frame.RGB {
 		scale += fmt.Sprintf(":in_range=%s:out_range=%[1]s", rangeName(c.Format))
 	}
-	filters := []string{
-		scale, "format=" + format, "settb=" + c.TimeBase.String(),
+	filters := append(s.fieldFilters(),
+		scale, "format="+format, "settb="+c.TimeBase.String(),
 		// Only a frame that has some metadata is printed.
-		"metadata=mode=delete", "metadata=mode=add:key=" + timestampKey + ":value=1", `metadata=mode=print:direct=1:file=pipe\\:2`,
+		"metadata=mode=delete", "metadata=mode=add:key="+timestampKey+":value=1", `metadata=mode=print:direct=1:file=pipe\\:2`,
+	)
+	args := quiet("-copyts")
+	if seek > 0 {
+		args = append(args, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", decimal(seek))
 	}
-	return quiet("-copyts", "-i", fileURL(s.Path), "-map", "0:"+strconv.Itoa(s.video.Index), "-vf", strings.Join(filters, ","),
-		"-fps_mode", "passthrough", "-enc_time_base", c.TimeBase.String(), "-flush_packets", "1", "-f", "rawvideo", "pipe:1")
+	return slices.Concat(args, s.input(), []string{"-map", "0:" + strconv.Itoa(s.video.Index), "-vf", strings.Join(filters, ","),
+		"-fps_mode", "passthrough", "-enc_time_base", c.TimeBase.String(), "-flush_packets", "1", "-f", "rawvideo", "pipe:1"})
 }
 
 const timestampKey = "upres"
 
-// Decode starts ffmpeg. The Decoder must be closed.
+// Decode starts at the source's first frame, or its part's. The Decoder must be closed.
 func (t Tools) Decode(ctx context.Context, s *Source) (*Decoder, error) {
+	if from, _ := s.reading.Window(s.start, s.Clip.TimeBase); s.reading.Start > 0 {
+		if d := t.approach(ctx, s, from); d != nil {
+			return d, nil
+		}
+	}
+	return t.startDecoder(ctx, s, 0)
+}
+
+// Seek returns a Decoder whose next frame is the one after the mark, or nil if no seek can be
+// proved to reach it; the caller must then count its way there. It overwrites rgb.
+func (t Tools) Seek(ctx context.Context, s *Source, mark frame.Mark, rgb []byte) *Decoder {
+	d := t.approach(ctx, s, mark.Timestamp)
+	if d == nil {
+		return nil
+	}
+	if timestamp, err := d.Read(rgb); err != nil || timestamp != mark.Timestamp || crc32.ChecksumIEEE(rgb) != mark.Checksum {
+		d.Close()
+		return nil
+	}
+	d.frames = mark.Number
+	return d
+}
+
+// seekMargin is the seconds in which open groups of pictures and the deinterlacer settle.
+const seekMargin = 2
+
+// approach seeks, and passes the frames before a timestamp. It returns nil if it may have missed one.
+func (t Tools) approach(ctx context.Context, s *Source, timestamp int64) *Decoder {
+	seek := float64(timestamp)*s.Clip.TimeBase.Float() - seekMargin
+	if !s.indexed || s.Deinterlace == Telecine || seek <= max(s.start, 0) { // telecine's cycle counts from the first frame
+		return nil
+	}
+	d, err := t.startDecoder(ctx, s, seek)
+	if err != nil {
+		return nil
+	}
+	if d.from = timestamp; d.announce() != nil || d.last >= timestamp || d.advance() != nil {
+		d.Close()
+		return nil
+	}
+	d.child.log.forget() // frames that refer to some before the seek are no damage
+	return d
+}
+
+func (t Tools) startDecoder(ctx context.Context, s *Source, seek float64) (*Decoder, error) {
 	pipe, childEnd, err := framePipe()
 	if err != nil {
 		return nil, err
@@ -62,9 +118,10 @@ func (t Tools) Decode(ctx context.Context, s *Source) (*Decoder, error) {
 	defer func() { _ = childEnd.Close() }()
 	ctx, stop := context.WithCancel(ctx)
 	d := &Decoder{
-		source: s, child: newChild(ctx, t.FFmpeg, decodeArgs(s)), stop: stop,
+		source: s, child: newChild(ctx, t.FFmpeg, decodeArgs(s, seek)), stop: stop,
 		pixels: bufio.NewReaderSize(pipe, 256<<10), unpacker: frame.NewUnpacker(s.Clip), timestamps: make(chan int64, 256),
 	}
+	d.from, d.to = s.reading.Window(s.start, s.Clip.TimeBase)
 	d.child.Stdout, d.child.Stderr = childEnd, nil
 	messages, err := d.child.StderrPipe()
 	if err == nil {
@@ -121,35 +178,79 @@ func parseTimestamp(line []byte) (int64, bool) {
 	return timestamp, err == nil
 }
 
-// Read implements pipeline.Source. Timestamps always rise.
-func (d *Decoder) Read(rgb []byte) (int64, error) {
-	if err := d.unpacker.Read(d.pixels, rgb); err != nil {
-		return 0, d.finish(err)
-	}
+// announce takes the next frame's timestamp, which is printed before its pixels are written. Timestamps always rise.
+func (d *Decoder) announce() error {
 	timestamp, ok := <-d.timestamps
+	if !ok {
+		_, err := d.pixels.Peek(1)
+		return d.finish(cmp.Or(err, errors.New("a frame came without its timestamp")))
+	}
 	c := d.source.Clip
-	switch {
-	case !ok:
-		return 0, d.finish(errors.New("a frame came without its timestamp"))
-	case timestamp == noTimestamp && d.frames == 0:
-		timestamp = 0
+	expected := d.last + int64(math.Round(1/c.Rate.Float()/c.TimeBase.Float()))
+	switch jump := float64(timestamp+d.shift-d.last) * c.TimeBase.Float(); {
+	case d.frames == 0 && timestamp == noTimestamp:
+		d.last = 0
+	case d.frames == 0:
+		d.last = timestamp
 	case timestamp == noTimestamp:
-		timestamp = d.last + int64(math.Round(1/c.Rate.Float()/c.TimeBase.Float()))
+		d.last = max(expected, d.last+1)
+	case d.source.broadcast && (jump < -0.1 || jump > 10): // the limits by which ffmpeg mends the sound
+		d.last = max(expected, d.last+1)
+		d.shift = d.last - timestamp
+	default:
+		// Matroska could not tell frames apart that are less than a millisecond from each other.
+		d.last = max(timestamp+d.shift, d.last+int64(math.Ceil(min(0.001, 1/c.Rate.Float())/c.TimeBase.Float()-1e-9)), d.last+1)
 	}
-	if d.frames > 0 {
-		timestamp = max(timestamp, d.last+1)
+	d.frames, d.pending = d.frames+1, true
+	return nil
+}
+
+// advance stops before the pixels of the next frame of the part.
+func (d *Decoder) advance() error {
+	for {
+		if !d.pending {
+			if err := d.announce(); err != nil {
+				return err
+			}
+		}
+		if d.last >= d.to {
+			return io.EOF
+		} else if d.last >= d.from {
+			return nil
+		}
+		if err := d.take(nil); err != nil {
+			return err
+		}
 	}
-	d.frames, d.last = d.frames+1, timestamp
-	return timestamp, nil
+}
+
+func (d *Decoder) take(rgb []byte) (err error) {
+	if d.pending = false; rgb == nil {
+		_, err = d.pixels.Discard(d.source.Clip.Bytes())
+	} else {
+		err = d.unpacker.Read(d.pixels, rgb)
+	}
+	if errors.Is(err, io.EOF) {
+		err = errors.New("a frame went missing")
+	}
+	if err != nil {
+		return d.finish(err)
+	}
+	return nil
+}
+
+// Read implements pipeline.Source. With nil it passes a frame without converting it.
+func (d *Decoder) Read(rgb []byte) (int64, error) {
+	if err := d.advance(); err != nil {
+		return 0, err
+	}
+	return d.last, d.take(rgb)
 }
 
 // finish tells the true end of the video, io.EOF, from a failure. ffmpeg exits with 0
 // from a file that is cut short.
 func (d *Decoder) finish(cause error) error {
-	for range d.timestamps {
-		if errors.Is(cause, io.EOF) {
-			cause = errors.New("a frame went missing")
-		}
+	for range d.timestamps { // the listener must not be left waiting
 	}
 	if err := d.wait(); err != nil {
 		cause = err
@@ -158,7 +259,7 @@ func (d *Decoder) finish(cause error) error {
 		return fmt.Errorf("decoding failed after %d frames: %w", d.frames, cause)
 	}
 	s := d.source
-	reached := float64(d.last)*s.Clip.TimeBase.Float() + 1/s.Clip.Rate.Float()
+	reached := float64(d.last-d.shift)*s.Clip.TimeBase.Float() + 1/s.Clip.Rate.Float()
 	if damage := d.Damage(); damage != "" && (d.frames == 0 || reached < s.end-0.5) {
 		return fmt.Errorf("it is damaged or cut short: its video stops at %.1f s of %.1f s (ffmpeg says: %s); "+
 			"to keep what there is, copy it first with 'ffmpeg -i FILE -c copy NEW'", reached, s.end, damage)
@@ -166,7 +267,7 @@ func (d *Decoder) finish(cause error) error {
 	return io.EOF
 }
 
-// Damage is what ffmpeg complained of and went past. It may be called once Read has returned io.EOF.
+// Damage is what ffmpeg complained of and went past. It grows as frames are read.
 func (d *Decoder) Damage() string { return d.child.log.String() }
 
 // Close ends ffmpeg and waits for it.

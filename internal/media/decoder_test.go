@@ -19,7 +19,7 @@ func TestTimestampsOutliveFFmpeg(t *testing.T) {
 	if err := exec.CommandContext(t.Context(), tools.FFmpeg, "-f", "lavfi", "-i", "color=s=8x8:r=25:d=40", "-c:v", "ffv1", path).Run(); err != nil {
 		t.Fatal(err)
 	}
-	source, err := tools.Probe(t.Context(), path)
+	source, err := tools.Probe(t.Context(), path, Reading{})
 	if err != nil {
 		t.Fatal(err)
 	}

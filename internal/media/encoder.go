@@ -11,12 +11,13 @@ import (
 
 // Encoder writes frames into a segment.
 type Encoder struct {
-	stop   context.CancelFunc
-	pipe   *os.File
-	nut    *nutWriter
-	wait   func() error
-	frames int
-	first  int64
+	stop          context.CancelFunc
+	pipe          *os.File
+	nut           *nutWriter
+	wait          func() error
+	encoding      Encoding
+	frames        int
+	first, spread int64
 }
 
 func encodeArgs(e Encoding, path string) []string {
@@ -32,7 +33,7 @@ func encodeArgs(e Encoding, path string) []string {
 	return slices.Concat(
 		quiet("-copyts", "-probesize", "32", "-f", "nut", "-i", "pipe:0", "-vf", filters,
 			"-fps_mode", "passthrough", "-enc_time_base", c.TimeBase.String(), "-c:v", e.encoder),
-		e.quality(), e.codec.Extra, e.muxerArgs(path))
+		e.options(), e.muxerArgs(path))
 }
 
 // Encode starts ffmpeg. The Encoder must be closed.
@@ -50,7 +51,7 @@ func (t Tools) Encode(ctx context.Context, e Encoding, path string) (*Encoder, e
 		return nil, errors.Join(err, pipe.Close())
 	}
 	context.AfterFunc(ctx, func() { _ = pipe.Close() })
-	return &Encoder{stop: stop, pipe: pipe, nut: newNUTWriter(pipe, e.Clip), wait: sync.OnceValue(func() error {
+	return &Encoder{encoding: e, stop: stop, pipe: pipe, nut: newNUTWriter(pipe, e.Clip), wait: sync.OnceValue(func() error {
 		if err := c.explain(c.Wait()); err != nil {
 			return fmt.Errorf("encoding with %s failed: %w", e.encoder, err)
 		}
@@ -60,11 +61,12 @@ func (t Tools) Encode(ctx context.Context, e Encoding, path string) (*Encoder, e
 
 // Write implements pipeline.Sink.
 func (e *Encoder) Write(pixels []byte, timestamp int64) error {
+	tick := e.encoding.tick(timestamp)
 	if e.frames == 0 {
-		e.first = timestamp
+		e.first = tick
 	}
-	e.frames++
-	err := e.nut.write(pixels, timestamp-e.first)
+	e.frames, e.spread = e.frames+1, e.spread+tick-e.first
+	err := e.nut.write(pixels, tick-e.first)
 	if err == nil {
 		return nil
 	}
@@ -73,6 +75,9 @@ func (e *Encoder) Write(pixels []byte, timestamp int64) error {
 	}
 	return fmt.Errorf("the encoder stopped early: %w", err)
 }
+
+// Spread is the frame.Span's, for the frames so far.
+func (e *Encoder) Spread() int64 { return e.spread }
 
 // Finish completes the segment.
 func (e *Encoder) Finish() error {
@@ -98,8 +103,18 @@ func (t Tools) TryEncoding(ctx context.Context, e Encoding, pixels []byte, path 
 		err = encoder.Finish()
 	}
 	if err != nil {
-		return fmt.Errorf("%dx%d %s cannot be written; try another --codec, --size or extension (%w)",
-			e.Clip.Width, e.Clip.Height, e.container, err)
+		options := ""
+		if len(e.codec.Extra) > 0 {
+			options = ", or check --encoder-options"
+		}
+		return fmt.Errorf("%dx%d %s cannot be written; try another --codec, --size or extension%s (%w)",
+			e.Clip.Width, e.Clip.Height, e.container, options, err)
 	}
 	return nil
+}
+
+// String is all that decides what the encoder writes.
+func (e Encoding) String() string {
+	format, _ := rawFormat(e.Clip.Format)
+	return fmt.Sprint(format, encodeArgs(e, ""))
 }

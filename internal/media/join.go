@@ -1,16 +1,15 @@
 package media
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"upres/internal/frame"
 )
 
 // Mux says what goes into the output beside the new video.
@@ -33,13 +32,14 @@ const copyCodec = "copy"
 // holds. It converts or leaves out the others, and says so. The source may be nil.
 func (t Tools) PlanMux(ctx context.Context, e Encoding, s *Source, segment string, notify func(string)) (Mux, error) {
 	m := Mux{encoding: e, source: s}
-	if s == nil {
+	if s == nil || s.reading.SequenceRate.Num > 0 {
+		m.source = nil
 		return m, nil
 	}
 	// A trial writes to no disk, so that a full one is not taken for a refusal.
 	try := func(tracks ...track) error {
 		trial := Mux{e, s, tracks}
-		return run(ctx, t.FFmpeg, trial.args(nil, segment, []string{"-t", "2"}, os.DevNull), nil)
+		return run(ctx, t.FFmpeg, trial.args([]string{"-i", fileURL(segment)}, []string{"-t", "2"}, os.DevNull), nil)
 	}
 	leaveOut := func(other stream) {
 		notify(fmt.Sprintf("Leaving out %s, which %s cannot hold.", other, e.container))
@@ -47,6 +47,9 @@ func (t Tools) PlanMux(ctx context.Context, e Encoding, s *Source, segment strin
 	for _, other := range s.streams {
 		next := track{stream: other, codec: copyCodec}
 		switch {
+		case other.Type == "audio" && other.Channels == 0: // a broadcast may list sound that it never sends
+			notify(fmt.Sprintf("Leaving out %s, which is empty.", other))
+			continue
 		case other.Type == "data":
 			// Time codes and chapter titles are written anew from the metadata.
 			if other.Tag != "tmcd" && other.Tag != "text" {
@@ -57,7 +60,7 @@ func (t Tools) PlanMux(ctx context.Context, e Encoding, s *Source, segment strin
 			leaveOut(other)
 			continue
 		case other.Disposition.Cover == 1 && e.container == matroska:
-			next.attachment = filepath.Join(filepath.Dir(segment), "cover"+strconv.Itoa(other.Index))
+			next.attachment = segment + "-cover" + strconv.Itoa(other.Index)
 			args := quiet("-i", fileURL(s.Path), "-map", "0:"+strconv.Itoa(other.Index), "-c", copyCodec, "-frames:v", "1",
 				"-f", "rawvideo", fileURL(next.attachment))
 			if err := run(ctx, t.FFmpeg, args, nil); err != nil {
@@ -110,13 +113,16 @@ func (c Container) substitute(streamType string) string {
 	}
 }
 
-// args builds the command, given the options for each of its two inputs.
-func (m Mux) args(segmentOptions []string, segment string, sourceOptions []string, path string) []string {
-	args := slices.Concat(quiet(segmentOptions...), []string{"-i", fileURL(segment)})
+// args builds the command, given its first input and the options for the source.
+func (m Mux) args(video, sourceOptions []string, path string) []string {
+	args := quiet(video...)
 	if m.source == nil {
 		args = append(args, "-c", copyCodec)
 	} else {
-		args = append(append(args, sourceOptions...), "-i", fileURL(m.source.Path), "-map_metadata", "1", "-map_chapters", "1")
+		args = slices.Concat(args, sourceOptions, m.source.input(), []string{"-map_metadata", "1", "-map_chapters", "1"})
+		if seconds := m.source.reading.Duration; seconds > 0 {
+			args = append(args, "-t", decimal(seconds+m.source.start+m.source.reading.Start-m.source.origin))
+		}
 	}
 	// The video goes first, and ffmpeg puts attached files last.
 	tracks := slices.Clone(m.tracks)
@@ -153,65 +159,70 @@ func (m Mux) args(segmentOptions []string, segment string, sourceOptions []strin
 			if t.codec == "aac" || t.codec == "libopus" {
 				args = append(args, "-b:"+n, strconv.Itoa(128_000*max(t.Channels, 1)))
 			}
+			args = append(args, m.dropEarlier(t, n)...)
 		}
 	}
 	if m.encoding.container.quickTime() && path != os.DevNull { // this reads the file back
-		args = append(args, "-movflags", "+faststart")
+		flags := "+faststart"
+		if m.source != nil && m.source.workflow { // otherwise only iTunes's tags are written
+			flags += "+use_metadata_tags"
+		}
+		args = append(args, "-movflags", flags)
 	}
 	return slices.Concat(args, []string{"-avoid_negative_ts", "disabled"}, m.encoding.muxerArgs(path))
 }
 
-// Span is the frames that were encoded, by the source's timestamps.
-type Span struct {
-	Frames      int
-	First, Last int64
+// dropEarlier is the options that keep from output stream n what comes before the part.
+func (m Mux) dropEarlier(t track, n string) []string {
+	switch {
+	case m.source.reading.Start == 0 || t.Type == "attachment" || t.Disposition.Cover == 1:
+		return nil
+	case t.codec == copyCodec:
+		return []string{"-copypriorss:" + n, "0"}
+	case t.Type == "audio":
+		return []string{"-filter:" + n, "atrim=start=0"}
+	}
+	return nil
 }
 
-func (m Mux) origin() float64 {
+// start is the second of the output at which the span begins. Frames without a file start at zero.
+func (m Mux) start(span frame.Span) float64 {
 	if m.source == nil {
 		return 0
 	}
-	return m.source.origin
+	return float64(m.encoding.tick(span.First))*m.encoding.Clip.TimeBase.Float() - m.source.origin
 }
 
-// seconds is the time in the output of one of the source's timestamps.
-func (m Mux) seconds(timestamp int64) float64 {
-	return float64(timestamp)*m.encoding.Clip.TimeBase.Float() - m.origin()
-}
-
-func (m Mux) joinArgs(segment string, span Span, path string) []string {
-	offset := func(seconds float64) []string {
-		return []string{"-itsoffset", strconv.FormatFloat(seconds, 'f', 6, 64)}
+func (m Mux) joinArgs(playlist string, span frame.Span, path string) []string {
+	video := []string{"-itsoffset", decimal(m.start(span)), "-f", "concat", "-auto_convert", "0", "-i", playlist}
+	s := m.source
+	switch {
+	case s == nil:
+		return m.args(video, nil, path)
+	case s.broadcast:
+		// Without -copyts, ffmpeg mends jumps of the clock, and counts from the first stream in use: so use the video too.
+		args := m.args(video, []string{"-itsoffset", decimal(0 - s.reading.Start)}, path)
+		return append(args, "-map", "1:"+strconv.Itoa(s.video.Index), "-c", copyCodec, "-frames:v", "1", "-f", "null", "-")
 	}
-	return m.args(append([]string{"-copyts"}, offset(m.seconds(span.First))...), segment, offset(0-m.origin()), path)
+	return m.args(append([]string{"-copyts"}, video...), []string{"-itsoffset", decimal(0 - s.origin)}, path)
 }
 
-// Join writes the output, and reads it back to check that it has every frame at its time.
-func (t Tools) Join(ctx context.Context, m Mux, segment string, span Span, path string) error {
-	if err := run(ctx, t.FFmpeg, m.joinArgs(segment, span, path), nil); err != nil {
+// Join writes the output into the folder of its segments, and reads it back to check that it has every frame at its time.
+func (t Tools) Join(ctx context.Context, m Mux, pieces []Piece, path string) error {
+	text, span := m.encoding.playlist(pieces)
+	playlist := path + ".ffconcat"
+	err := os.WriteFile(playlist, text, 0o666)
+	if err == nil {
+		// The playlist has only our own names, since ffmpeg would read the user's as URLs.
+		c := newChild(ctx, t.FFmpeg, m.joinArgs(filepath.Base(playlist), span, filepath.Base(path)))
+		c.Dir = filepath.Dir(path)
+		err = c.explain(c.Run())
+	}
+	if err != nil {
 		return fmt.Errorf("writing the output failed: %w", err)
 	}
-	list, sink := io.Pipe()
-	go func() {
-		args := []string{"-v", "error", "-select_streams", "v:0", "-show_entries", "packet=pts_time", "-of", "default=nw=1:nk=1", fileURL(path)}
-		sink.CloseWithError(run(ctx, t.FFprobe, args, sink))
-	}()
-	frames, first, last := 0, math.Inf(1), math.Inf(-1)
-	lines := bufio.NewScanner(list)
-	for ; lines.Scan(); frames++ {
-		if seconds, err := strconv.ParseFloat(lines.Text(), 64); err == nil {
-			first, last = min(first, seconds), max(last, seconds)
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("the output cannot be read back: %w", err)
-	}
-	// Containers round to milliseconds, and Matroska has no time before zero.
-	wantFirst, wantLast := m.seconds(span.First), m.seconds(span.Last)
-	tolerance := 0.002 + max(-wantFirst, 0)
-	if frames != span.Frames || !(math.Abs(first-wantFirst) <= tolerance && math.Abs(last-wantLast) <= tolerance) {
-		return fmt.Errorf("the output has %d frames from %.3f s to %.3f s, where %d from %.3f s to %.3f s were written; is the disk full?",
-			frames, first, last, span.Frames, wantFirst, wantLast)
+	if err := t.verify(ctx, m.encoding, path, span, m.start(span)); err != nil {
+		return fmt.Errorf("the joined output is faulty: %w", err)
 	}
 	return nil
 }

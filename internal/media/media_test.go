@@ -30,8 +30,8 @@ func TestArgumentLists(t *testing.T) {
 	if err := json.Unmarshal([]byte(phoneClip), &report); err != nil {
 		t.Fatal(err)
 	}
-	source, err := report.source("-in.mov")
-	if err != nil {
+	source := &Source{Path: "-in.mov"}
+	if err := source.describe(&report); err != nil {
 		t.Fatal(err)
 	}
 	g, _ := frame.Target{}.Resolve(source.Clip.Size(), source.Clip.Aspect, 2, 2)
@@ -40,7 +40,7 @@ func TestArgumentLists(t *testing.T) {
 	}
 	var got strings.Builder
 	add := func(name string, args []string) { fmt.Fprintf(&got, "%s\n  %s\n", name, strings.Join(args, " ")) }
-	add(fmt.Sprintf("decode %+v", source.Clip), decodeArgs(source))
+	add(fmt.Sprintf("decode %+v", source.Clip), decodeArgs(source, 0))
 	for _, name := range []string{"", "h264", "av1", "prores", "ffv1", "h264_nvenc", "hevc_qsv", "av1_amf", "hevc_videotoolbox"} {
 		e := plan(Codec{Name: name})
 		format, _ := rawFormat(e.Clip.Format)
@@ -48,7 +48,7 @@ func TestArgumentLists(t *testing.T) {
 	}
 	add("encode with --crf 0", encodeArgs(plan(Codec{Name: "h264", CRF: new(0)}), "segment"))
 	mux := Mux{plan(Codec{}), source, []track{{stream: source.streams[0], codec: "aac"}, {stream: source.video}}}
-	add("join", mux.joinArgs("segment", Span{First: 300}, "output"))
+	add("join", mux.joinArgs("playlist", frame.Span{First: 300}, "output"))
 
 	const snapshot = "testdata/arguments.txt"
 	if os.Getenv("UPRES_UPDATE") != "" {

@@ -1,13 +1,12 @@
 package media
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,11 +20,19 @@ type Source struct {
 	Clip   frame.Clip
 	Colour Colour
 	Alpha  bool // it has transparency, which is not decoded
+	// Deinterlace is the way that was chosen, so never Auto.
+	Deinterlace Deinterlace
 
-	video   stream
-	streams []stream
+	reading   Reading
+	parity    string  // of the fields, as ffmpeg's filters name it
+	broadcast bool    // its clock starts anywhere, and may jump
+	indexed   bool    // a seek lands where it should
+	workflow  bool    // its tags hold a ComfyUI workflow
+	start     float64 // the second at which its first stream starts
+	video     stream
+	streams   []stream
 	// origin is the second that becomes the output's zero: the start of a broadcast
-	// stream, whose clock is arbitrary, and otherwise 0.
+	// stream or of a part, and otherwise 0.
 	origin float64
 	// end is the second at which the video should end, or 0 when the file does not say.
 	end float64
@@ -34,6 +41,7 @@ type Source struct {
 // Colour is a video's colour tags, in ffmpeg's names. An unknown one is empty.
 type Colour struct {
 	Matrix, Primaries, Transfer string
+	HDR                         HDR
 }
 
 type stream struct {
@@ -49,6 +57,7 @@ type stream struct {
 	Primaries      string  `json:"color_primaries"`
 	Transfer       string  `json:"color_transfer"`
 	ChromaLocation string  `json:"chroma_location"`
+	FieldOrder     string  `json:"field_order"`
 	Rate           string  `json:"r_frame_rate"`
 	AverageRate    string  `json:"avg_frame_rate"`
 	TimeBase       string  `json:"time_base"`
@@ -60,7 +69,7 @@ type stream struct {
 		Cover   int `json:"attached_pic"`
 	}
 	Tags     struct{ Language, Title, Duration, Filename, Mimetype string }
-	SideData []struct{ Rotation float64 } `json:"side_data_list"`
+	SideData []sideData `json:"side_data_list"`
 }
 
 type pixelFormat struct {
@@ -79,45 +88,56 @@ type probeReport struct {
 		Name     string  `json:"format_name"`
 		Start    float64 `json:"start_time,string"`
 		Duration float64 `json:"duration,string"`
+		Tags     struct{ Workflow, Prompt string }
 	}
 	PixelFormats []pixelFormat `json:"pixel_formats"`
 }
 
 // Probe describes the video in a file.
-func (t Tools) Probe(ctx context.Context, path string) (*Source, error) {
-	var output bytes.Buffer
-	args := []string{"-v", "error", "-of", "json", "-show_streams", "-show_format", "-show_pixel_formats", fileURL(path)}
-	if err := run(ctx, t.FFprobe, args, &output); err != nil {
+func (t Tools) Probe(ctx context.Context, path string, reading Reading) (*Source, error) {
+	path, err := filepath.Abs(path) // Join runs in another folder
+	if err != nil {
+		return nil, err
+	}
+	if reading.SequenceRate.Num > 0 {
+		path = filepath.Join(strings.ReplaceAll(filepath.Dir(path), "%", "%%"), filepath.Base(path))
+	}
+	s := &Source{Path: path, reading: reading}
+	var report probeReport
+	if err := t.probe(ctx, &report, append([]string{"-show_streams", "-show_format", "-show_pixel_formats"}, s.input()...)...); err != nil {
 		return nil, fmt.Errorf("it is not a video that can be read, or it is damaged (%w)", err)
 	}
-	var report probeReport
-	if err := json.Unmarshal(output.Bytes(), &report); err != nil {
-		return nil, fmt.Errorf("%s gave an answer that cannot be read: %w", t.FFprobe, err)
+	if err := s.describe(&report); err != nil {
+		return nil, err
 	}
-	return report.source(path)
+	if err := t.readHDR(ctx, s); err != nil {
+		return nil, err
+	}
+	return s, t.chooseFields(ctx, s, reading.Deinterlace)
 }
 
-func (r *probeReport) source(path string) (*Source, error) {
+func (s *Source) describe(r *probeReport) error {
 	container := r.Format.Name
-	if container == "image2" || strings.HasSuffix(container, "_pipe") {
-		return nil, errors.New("it is a picture, but neither PNG nor JPEG; convert it to PNG")
+	if s.reading.SequenceRate.Num == 0 && (container == "image2" || strings.HasSuffix(container, "_pipe")) {
+		return errors.New("it is a picture, but not PNG, JPEG, WebP or TIFF; convert it to PNG")
 	}
 	videos := slices.DeleteFunc(slices.Clone(r.Streams), func(s stream) bool { return s.Type != "video" || s.Disposition.Cover == 1 })
 	if len(videos) == 0 || container == "tty" { // ffmpeg would film a text file
-		return nil, errors.New("it holds no video")
+		return errors.New("it holds no video")
 	}
 	video := slices.MaxFunc(videos, func(a, b stream) int {
 		return cmp.Or(a.Disposition.Default-b.Disposition.Default, a.Width*a.Height-b.Width*b.Height)
 	})
 	known := slices.IndexFunc(r.PixelFormats, func(p pixelFormat) bool { return p.Name == video.PixelFormat && len(p.Components) > 0 })
 	if known < 0 {
-		return nil, fmt.Errorf("its video (%s) is damaged, or this ffmpeg cannot decode it", cmp.Or(video.Codec, video.Tag))
+		return fmt.Errorf("its video (%s) is damaged, or this ffmpeg cannot decode it", cmp.Or(video.Codec, video.Tag))
 	}
 	pixels := r.PixelFormats[known]
-	s := &Source{Path: path, video: video, streams: r.Streams, Alpha: pixels.Flags.Alpha == 1 && pixels.Flags.Palette == 0}
+	s.video, s.streams, s.Alpha = video, r.Streams, pixels.Flags.Alpha == 1 && pixels.Flags.Palette == 0
+	s.workflow = r.Format.Tags.Workflow != "" || r.Format.Tags.Prompt != ""
 	s.describePixels(pixels)
 	s.describeTiming(r)
-	return s, frame.CheckSize(s.Clip.Size())
+	return frame.CheckSize(s.Clip.Size())
 }
 
 var matrices = map[string]frame.Matrix{
@@ -168,8 +188,18 @@ func (s *Source) describeTiming(r *probeReport) {
 		c.Rate = average
 	}
 	c.TimeBase = frame.ParseRatio(v.TimeBase, c.Rate.Inverse())
-	if r.Format.Name == "mpegts" || r.Format.Name == "mpeg" {
-		s.origin = r.Format.Start
+	s.start, s.broadcast = r.Format.Start, r.Format.Name == "mpegts" || r.Format.Name == "mpeg"
+	s.indexed = strings.HasPrefix(r.Format.Name, "mov,") || strings.HasPrefix(r.Format.Name, "matroska")
+	if s.broadcast { // ffmpeg counts from the first of the streams in use
+		s.start = v.Start
+		for _, other := range r.Streams {
+			if other.Type == "audio" && other.Channels > 0 {
+				s.start = min(s.start, other.Start)
+			}
+		}
+	}
+	if s.broadcast || s.reading.Start > 0 {
+		s.origin = s.start + s.reading.Start
 	}
 	var hours, minutes, seconds float64
 	if _, err := fmt.Sscanf(v.Tags.Duration, "%f:%f:%f", &hours, &minutes, &seconds); err == nil && v.Duration == 0 {

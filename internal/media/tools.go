@@ -1,13 +1,15 @@
 // Package media is everything that knows ffmpeg and ffprobe.
 //
 // A video is made in two steps. An Encoder writes frames into a segment, a file of video
-// alone whose timestamps start at zero. Join then copies the segment and the source's other
-// streams into the output, and restores the first timestamp. Only the three standard
+// alone whose timestamps start at zero. Join then copies the segments and the source's other
+// streams into the output, and restores each segment's first timestamp. Only the three standard
 // streams of a child are used, since Windows passes on no others.
 package media
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +18,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -39,6 +43,9 @@ func Find(path string) (Tools, error) {
 		}
 	}
 	ffmpeg, err := exec.LookPath(name)
+	if err == nil {
+		ffmpeg, err = filepath.Abs(ffmpeg) // Join runs it in another folder
+	}
 	if err != nil && path != "" {
 		return Tools{}, fmt.Errorf("--ffmpeg %s names no program that can be run; give the path of ffmpeg or of its folder", path)
 	} else if err != nil {
@@ -97,8 +104,24 @@ func run(ctx context.Context, program string, args []string, stdout io.Writer) e
 	return c.explain(c.Run())
 }
 
+// probe decodes ffprobe's answer into report.
+func (t Tools) probe(ctx context.Context, report any, args ...string) error {
+	var output bytes.Buffer
+	if err := run(ctx, t.FFprobe, append([]string{"-v", "error", "-of", "json"}, args...), &output); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(output.Bytes(), report); err != nil {
+		return fmt.Errorf("%s gave an answer that cannot be read: %w", t.FFprobe, err)
+	}
+	return nil
+}
+
+// decimal is seconds as ffmpeg's options take them.
+func decimal(seconds float64) string { return strconv.FormatFloat(seconds, 'f', 6, 64) }
+
 // log keeps a child's first and last complaints, however many it makes.
 type log struct {
+	mutex   sync.Mutex // a decoder's log is read while it runs
 	lines   []string
 	partial []byte
 	// lostOutput is set by the failures to write after which ffmpeg 5 still exits with 0.
@@ -113,6 +136,8 @@ const (
 var logPrefix = regexp.MustCompile(`\[[^\]]* @ [0-9a-fA-Fx]+\] *|file:`)
 
 func (l *log) Write(text []byte) (int, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
 	for _, b := range text {
 		if b == '\n' {
 			l.add(l.partial)
@@ -133,7 +158,17 @@ func (l *log) add(text []byte) {
 	l.lines = append(l.lines[:min(len(l.lines), logLines-1)], line)
 }
 
-func (l *log) String() string { return strings.Join(l.lines, "; ") }
+func (l *log) String() string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return strings.Join(l.lines, "; ")
+}
+
+func (l *log) forget() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.lines = nil
+}
 
 // pipeBytes is the capacity asked for a pipe of frames. The usual 4 to 64 KiB
 // would take hundreds of task switches for each 4K frame.

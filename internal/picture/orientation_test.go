@@ -19,7 +19,7 @@ func TestEveryOrientation(t *testing.T) {
 	stored := []string{"abc", "def"}
 	for value, want := range []string{"abcdef", "abcdef", "cbafed", "fedcba", "defabc", "adbecf", "daebfc", "fcebda", "cfbead", "abcdef"} {
 		for mark, order := range map[string]binary.AppendByteOrder{"II": binary.LittleEndian, "MM": binary.BigEndian} {
-			o, width, got := readOrientation(bytes.NewReader(exif(mark, order, uint16(value)))), 3, ""
+			o, width, got := scan(bytes.NewReader(exif(mark, order, uint16(value))), JPEG).orientation, 3, ""
 			if o.transposed {
 				width = 2
 			}
@@ -40,7 +40,7 @@ func FuzzOrientation(f *testing.F) {
 		f.Add(file[:length])
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if o := readOrientation(bytes.NewReader(file)); o != (orientation{}) && !bytes.Contains(file, []byte("Exif")) {
+		if o := scan(bytes.NewReader(file), JPEG).orientation; o != (orientation{}) && !bytes.Contains(file, []byte("Exif")) {
 			t.Errorf("a file without EXIF is turned: %+v", o)
 		}
 	})

@@ -1,52 +1,56 @@
-// Package picture carries PNG and JPEG pictures to and from the engine's RGB frames.
+// Package picture carries PNG, JPEG, WebP and TIFF pictures to and from the engine's RGB frames.
 package picture
 
 import (
-	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
-	"image/jpeg"
-	"image/png"
 	"io"
+	"math"
+
+	_ "golang.org/x/image/tiff" // registers its decoder, as the next does
+	_ "golang.org/x/image/webp"
 
 	"upres/internal/frame"
 )
 
-// Recognise reports whether a file that starts with these bytes is a PNG or a JPEG.
-func Recognise(start []byte) bool {
-	return bytes.HasPrefix(start, []byte("\x89PNG")) || bytes.HasPrefix(start, []byte("\xff\xd8\xff"))
-}
-
 // Header is what is known of a picture before it is decoded.
 type Header struct {
 	// Format is the picture upright, as the engine takes it.
-	Format      frame.Format
+	Format frame.Format
+	Metadata
+	// Caveats words what will be lost.
+	Caveats     []string
+	kind        Kind
 	orientation orientation
 }
 
-// ReadHeader reads the start of a file, and rewinds it.
-func ReadHeader(file io.ReadSeeker) (Header, error) {
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return Header{}, err
+func fromStart(file io.ReaderAt) io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }
+
+// ReadHeader reads all but the pixels of a file that was recognised.
+func ReadHeader(file io.ReaderAt, kind Kind) (Header, error) {
+	s := scan(file, kind)
+	if s.several && kind == WebP {
+		return Header{}, errors.New("it is an animated WebP, which cannot be read; save it as a video or as numbered pictures")
 	}
-	config, _, err := image.DecodeConfig(file)
+	config, _, err := image.DecodeConfig(fromStart(file))
 	if err != nil {
 		return Header{}, damaged(err)
 	}
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return Header{}, err
-	}
-	h := Header{Format: frame.Format{Width: config.Width, Height: config.Height, Depth: 8}}
+	h := Header{Format: frame.Format{Width: config.Width, Height: config.Height, Depth: 8}, Metadata: s.Metadata, kind: kind, orientation: s.orientation}
 	if m := config.ColorModel; m == color.Gray16Model || m == color.RGBA64Model || m == color.NRGBA64Model {
 		h.Format.Depth = 16
 	}
-	if h.orientation = readOrientation(bufio.NewReader(file)); h.orientation.transposed {
+	if h.orientation.transposed {
 		h.Format.Width, h.Format.Height = config.Height, config.Width
 	}
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return Header{}, err
+	if s.several {
+		h.Caveats = append(h.Caveats, "only the first of its pictures is upscaled.")
+	}
+	if s.room < 0 {
+		h.Caveats = append(h.Caveats, "some of its metadata is damaged or past 64 MiB, and is left out.")
 	}
 	return h, frame.CheckSize(h.Format.Size())
 }
@@ -63,8 +67,11 @@ type Picture struct {
 }
 
 // Decode reads the picture that the header came from.
-func (h Header) Decode(file io.Reader) (*Picture, error) {
-	decoded, _, err := image.Decode(file)
+func (h Header) Decode(file io.ReaderAt) (*Picture, error) {
+	decoded, _, err := image.Decode(fromStart(file))
+	if err == nil && h.kind == WebP {
+		decoded, err = fromVideoRange(decoded)
+	}
 	if err != nil {
 		return nil, damaged(err)
 	}
@@ -77,6 +84,38 @@ func (h Header) Decode(file io.Reader) (*Picture, error) {
 	model := decoded.ColorModel()
 	p.Grey = p.Grey && (p.Transparent || model == color.GrayModel || model == color.Gray16Model)
 	return p, nil
+}
+
+// fromVideoRange converts a lossy WebP, whose limited-range samples Go's image types would take for JPEG's.
+func fromVideoRange(decoded image.Image) (image.Image, error) {
+	planes, lossy := decoded.(*image.YCbCr)
+	withAlpha, transparent := decoded.(*image.NYCbCrA)
+	if transparent {
+		planes = &withAlpha.YCbCr
+	} else if !lossy {
+		return decoded, nil
+	}
+	size := planes.Rect.Size()
+	clip := frame.Clip{Format: frame.Format{Width: size.X, Height: size.Y, Layout: frame.YUV420, Depth: 8, Matrix: frame.BT601}, Centred: true}
+	var rows []io.Reader
+	add := func(plane []byte, stride, width, height int) {
+		for y := range height {
+			rows = append(rows, bytes.NewReader(plane[y*stride:][:width]))
+		}
+	}
+	width, height := clip.ChromaSize()
+	add(planes.Y, planes.YStride, size.X, size.Y)
+	add(planes.Cb, planes.CStride, width, height)
+	add(planes.Cr, planes.CStride, width, height)
+	picture := image.NewNRGBA(planes.Rect)
+	err := frame.NewUnpacker(clip).Read(io.MultiReader(rows...), picture.Pix[:clip.RGB().Bytes()])
+	for i := size.X*size.Y - 1; i >= 0; i-- { // backwards, to spread in place
+		copy(picture.Pix[4*i:][:3], picture.Pix[3*i:])
+		if picture.Pix[4*i+3] = 0xff; transparent {
+			picture.Pix[4*i+3] = withAlpha.A[i/size.X*withAlpha.AStride+i%size.X]
+		}
+	}
+	return picture, err
 }
 
 // each visits the upright picture's pixels in order.
@@ -102,9 +141,15 @@ func straightColours(picture image.Image) func(x, y int) color.NRGBA64 {
 		return p.NRGBA64At
 	case *image.Paletted:
 		return func(x, y int) color.NRGBA64 { return widen(color.NRGBAModel.Convert(p.At(x, y)).(color.NRGBA)) }
-	default: // the decoders' other types are opaque
-		opaque := picture.(image.RGBA64Image)
-		return func(x, y int) color.NRGBA64 { return color.NRGBA64(opaque.RGBA64At(x, y)) }
+	default: // of the decoders' other types, only a TIFF's can be premultiplied
+		other := picture.(image.RGBA64Image)
+		return func(x, y int) color.NRGBA64 {
+			c := other.RGBA64At(x, y)
+			if c.A != 0xffff {
+				return color.NRGBA64Model.Convert(c).(color.NRGBA64)
+			}
+			return color.NRGBA64(c)
+		}
 	}
 }
 
@@ -164,17 +209,3 @@ func (p *Picture) FillColour(rgb []byte) {
 		}
 	}
 }
-
-const jpegQuality = 95
-
-// WriteJPEG encodes an 8-bit result without transparency.
-func (r *Result) WriteJPEG(w io.Writer) error {
-	var picture image.Image = r
-	if r.Grey { // the encoder knows grey only by this type
-		picture = &image.Gray{Pix: ToGrey(r.Format, r.RGB, r.RGB[:0]), Stride: r.Format.Width, Rect: r.Bounds()}
-	}
-	return jpeg.Encode(w, picture, &jpeg.Options{Quality: jpegQuality})
-}
-
-// WritePNG encodes the result.
-func (r *Result) WritePNG(w io.Writer) error { return png.Encode(w, r) }

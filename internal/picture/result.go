@@ -13,6 +13,7 @@ type Result struct {
 	RGB    []byte
 	Alpha  []byte // from ToGrey; nil when the picture is opaque
 	Grey   bool
+	Metadata
 }
 
 // ToGrey appends the mean of each pixel's channels, in the frame's depth, to a slice with
@@ -62,8 +63,8 @@ func (r *Result) ColorModel() color.Model {
 	return color.NRGBAModel
 }
 
-// At implements image.Image.
-func (r *Result) At(x, y int) color.Color {
+// samples is a pixel's red, green, blue and alpha.
+func (r *Result) samples(x, y int) [4]int {
 	f, i := r.Format, y*r.Format.Width+x
 	red, green, blue, alpha := f.Sample(r.RGB, 3*i), f.Sample(r.RGB, 3*i+1), f.Sample(r.RGB, 3*i+2), f.MaxSample()
 	if r.Grey {
@@ -73,8 +74,14 @@ func (r *Result) At(x, y int) color.Color {
 	if r.Alpha != nil {
 		alpha = f.Sample(r.Alpha, i)
 	}
-	if f.Depth > 8 {
-		return color.NRGBA64{R: uint16(red), G: uint16(green), B: uint16(blue), A: uint16(alpha)}
+	return [4]int{red, green, blue, alpha}
+}
+
+// At implements image.Image.
+func (r *Result) At(x, y int) color.Color {
+	s := r.samples(x, y)
+	if r.Format.Depth > 8 {
+		return color.NRGBA64{R: uint16(s[0]), G: uint16(s[1]), B: uint16(s[2]), A: uint16(s[3])}
 	}
-	return color.NRGBA{R: uint8(red), G: uint8(green), B: uint8(blue), A: uint8(alpha)}
+	return color.NRGBA{R: uint8(s[0]), G: uint8(s[1]), B: uint8(s[2]), A: uint8(s[3])}
 }

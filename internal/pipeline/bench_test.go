@@ -33,7 +33,7 @@ func BenchmarkKeepsUp(b *testing.B) {
 		return pixels
 	}
 	ffmpeg("testsrc2=s=1152x640:r=24 -frames:v 481 -preset ultrafast", input)
-	source, err := tools.Probe(ctx, input)
+	source, err := tools.Probe(ctx, input, media.Reading{})
 	must(err)
 	target, err := frame.ParseTarget(0, "4k", "pad")
 	must(err)
@@ -74,10 +74,14 @@ func BenchmarkKeepsUp(b *testing.B) {
 				must(err)
 				d := &device{buffers: buffers, concurrency: 2, pace: c.pace, work: func(frame.Buffers) error { return nil }}
 				var stats Stats
-				encode(func(encoder *media.Encoder) { stats, err = Run(ctx, decoder, d, encoder, func(Stats) {}) })
+				piece := media.Piece{Name: filepath.Base(segment)}
+				encode(func(encoder *media.Encoder) {
+					stats, err = Run(ctx, decoder, d, encoder, func(Stats) {})
+					piece.Span = frame.Span{Frames: frames, First: stats.First, Last: frame.Mark{Timestamp: stats.Last}, Spread: encoder.Spread()}
+				})
 				decoder.Close()
 				must(err)
-				must(tools.Join(ctx, mux, segment, media.Span{Frames: frames, First: stats.First, Last: stats.Last}, filepath.Join(folder, "out")))
+				must(tools.Join(ctx, mux, []media.Piece{piece}, filepath.Join(folder, "out")))
 			}
 			pace := b.Elapsed().Seconds() / float64(b.N*frames)
 			b.ReportMetric(1/pace, "fps")

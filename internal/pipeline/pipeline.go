@@ -35,6 +35,9 @@ type Upscaler interface {
 // WantedBuffers is the number of buffer pairs that rides out an encoder's uneven pace.
 const WantedBuffers = 4
 
+// MaxAhead is the most frames that are read and not yet written. Repeats need no buffer, so it exceeds those.
+const MaxAhead = 16
+
 // Stats counts the frames written.
 type Stats struct {
 	Frames      int
@@ -75,7 +78,7 @@ func Run(ctx context.Context, source Source, upscaler Upscaler, sink Sink, obser
 
 	buffers := upscaler.Buffers()
 	f := flow{freeIn: make(chan []byte, len(buffers)), freeOut: make(chan []byte, len(buffers))}
-	f.turns = make(chan turn, 2*WantedBuffers)
+	f.turns = make(chan turn, MaxAhead-2) // the reader and the writer each hold one more
 	for _, pair := range buffers {
 		f.freeIn <- pair.In
 		f.freeOut <- pair.Out

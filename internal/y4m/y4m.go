@@ -27,10 +27,12 @@ var (
 
 // Reader reads a stream's frames as RGB.
 type Reader struct {
-	Clip     frame.Clip
-	source   *bufio.Reader
-	unpacker *frame.Unpacker
-	frames   int64
+	Clip frame.Clip
+	// Interlaced is what the header says; fields are read as frames all the same.
+	Interlaced bool
+	source     *bufio.Reader
+	unpacker   *frame.Unpacker
+	frames     int64
 }
 
 // NewReader reads the header. Lines may be as long as the source's buffer.
@@ -46,7 +48,8 @@ func NewReader(source *bufio.Reader) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{Clip: clip, source: source, unpacker: frame.NewUnpacker(clip)}, nil
+	interlaced := bytes.Contains(line, []byte(" It")) || bytes.Contains(line, []byte(" Ib"))
+	return &Reader{Clip: clip, Interlaced: interlaced, source: source, unpacker: frame.NewUnpacker(clip)}, nil
 }
 
 func parseHeader(line string) (frame.Clip, error) {
@@ -83,6 +86,7 @@ func parseHeader(line string) (frame.Clip, error) {
 }
 
 // Read fills rgb with the next frame and returns its number, or io.EOF after the last.
+// With nil it passes the frame.
 func (r *Reader) Read(rgb []byte) (int64, error) {
 	line, err := r.source.ReadSlice('\n')
 	switch {
@@ -90,6 +94,8 @@ func (r *Reader) Read(rgb []byte) (int64, error) {
 		return 0, io.EOF
 	case errors.Is(err, bufio.ErrBufferFull), err == nil && !bytes.HasPrefix(line, []byte(frameMark)):
 		return 0, fmt.Errorf("it is damaged: Y4M frame %d does not start with %s", r.frames+1, frameMark)
+	case err == nil && rgb == nil:
+		_, err = r.source.Discard(pixelBytes(r.Clip))
 	case err == nil:
 		err = r.unpacker.Read(r.source, rgb)
 	}
@@ -137,6 +143,17 @@ func NewWriter(sink io.Writer, c frame.Clip) *Writer {
 	prefix := fmt.Appendf(nil, "%sW%d H%d F%d:%d Ip A%d:%d C%s XCOLORRANGE=%s\n%s\n",
 		Magic, c.Width, c.Height, c.Rate.Num, c.Rate.Den, c.Aspect.Num, c.Aspect.Den, space, levels, frameMark)
 	return &Writer{sink: sink, prefix: prefix, pixelBytes: pixelBytes(c)}
+}
+
+// Skip readies a new Writer to go on after some frames, and returns where in the stream they end.
+func (w *Writer) Skip(frames int) int64 {
+	if frames == 0 {
+		return 0
+	}
+	mark := len(frameMark) + 1
+	header := len(w.prefix) - mark
+	w.prefix = w.prefix[header:]
+	return int64(header) + int64(frames)*int64(mark+w.pixelBytes)
 }
 
 // Write adds a frame. The format has no place for its timestamp.

@@ -1,0 +1,106 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"upres/internal/frame"
+	"upres/internal/picture"
+)
+
+// sequence names numbered pictures, as frames/%04d.png does.
+type sequence struct {
+	folder, before, verb, after string
+}
+
+var numbered = regexp.MustCompile(`^([^%]*)(%(?:0[1-9]\d?)?d)([^%]*)$`)
+
+// parseSequence takes the path of a picture for a pattern if its name has %d or %0Nd, and no such file exists.
+func parseSequence(path string) (sequence, bool) {
+	folder, name := filepath.Split(path)
+	parts := numbered.FindStringSubmatch(name)
+	if _, err := os.Lstat(path); err == nil || parts == nil || picture.Kinds[extensionOf(name)] == "" {
+		return sequence{}, false
+	}
+	return sequence{folder, parts[1], parts[2], parts[3]}, true
+}
+
+func (s sequence) name(number int) string { return s.before + fmt.Sprintf(s.verb, number) + s.after }
+
+func (s sequence) path(number int) string { return s.folder + s.name(number) }
+
+// numbers lists those of the pictures that exist, in order.
+func (s sequence) numbers() ([]int, error) {
+	entries, err := os.ReadDir(filepath.Clean(s.folder))
+	var numbers []int
+	for _, entry := range entries {
+		number, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(entry.Name(), s.before), s.after))
+		if err == nil && number >= 0 && s.name(number) == entry.Name() {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+// step is one input of a job, and the job as it applies to it.
+type step struct {
+	input string
+	job   Job
+}
+
+// steps spells out each sequence that is to stay pictures, so that every one keeps its transparency and metadata.
+func (j Job) steps() (steps []step) {
+	for _, input := range j.Inputs {
+		var numbers []int
+		names, isSequence := parseSequence(input)
+		outputs, toSequence := parseSequence(j.Output)
+		if isSequence && (toSequence || j.Output == "" || j.outputIsFolder()) {
+			numbers, _ = names.numbers()
+		}
+		if len(numbers) == 0 {
+			steps = append(steps, step{input, j})
+		}
+		for _, number := range numbers {
+			each := j
+			if toSequence {
+				each.Output, each.makeFolder = outputs.path(number), true
+			}
+			steps = append(steps, step{names.path(number), each})
+		}
+	}
+	return steps
+}
+
+// defaultSequenceRate is the frame rate of a video that is made from pictures.
+var defaultSequenceRate = frame.Ratio{Num: 24, Den: 1}
+
+// runSequence makes a video of numbered pictures.
+func (t *task) runSequence(ctx context.Context, names sequence) error {
+	numbers, _ := names.numbers()
+	switch {
+	case len(numbers) == 0:
+		return errors.New("no picture has such a name")
+	case picture.Kinds[extensionOf(t.Job.Output)] != "":
+		return fmt.Errorf("its pictures cannot all be written to %s; give -o a folder, a name with %%04d, or a video's name", t.Job.Output)
+	}
+	var files []string
+	for i, number := range numbers {
+		if number != numbers[0]+i { // ffmpeg would stop there without a word
+			return fmt.Errorf("%s is missing; a video needs consecutive numbers", names.path(numbers[0]+i))
+		}
+		files = append(files, names.path(number))
+	}
+	reading := t.Reading
+	if reading.SequenceRate, reading.SequenceStart = t.SequenceRate, numbers[0]; t.SequenceRate.Num == 0 {
+		reading.SequenceRate = defaultSequenceRate
+	}
+	return t.runVideo(ctx, files, reading)
+}

@@ -1,0 +1,61 @@
+package journal
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// ErrLocked says that another run has the folder.
+var ErrLocked = errors.New("locked")
+
+const lockName = "lock"
+
+// Lock is the sole use of a folder. The system ends it with the process, however that dies.
+type Lock struct {
+	file *flock.Flock
+}
+
+// Acquire makes the folder, if need be, and locks it.
+func Acquire(folder string) (*Lock, error) {
+	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	file := flock.New(filepath.Join(folder, lockName), flock.SetPermissions(0o666), flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	if locked, err := file.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, ErrLocked
+	}
+	// The last holder may have removed the file between our opening and our locking it.
+	held, heldErr := file.Stat()
+	named, namedErr := os.Stat(file.Path())
+	if heldErr != nil || namedErr != nil || !os.SameFile(held, named) {
+		_ = file.Close()
+		return nil, ErrLocked
+	}
+	return &Lock{file}, nil
+}
+
+// Clear removes all that the folder holds.
+func (l *Lock) Clear() {
+	folder := filepath.Dir(l.file.Path())
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if entry.Name() != lockName {
+			_ = os.RemoveAll(filepath.Join(folder, entry.Name()))
+		}
+	}
+}
+
+// Release unlocks the folder, and removes it if it is empty.
+func (l *Lock) Release() {
+	err := os.Remove(l.file.Path())
+	_ = l.file.Close()
+	if err != nil { // Windows removes no file that is open
+		_ = os.Remove(l.file.Path())
+	}
+	_ = os.Remove(filepath.Dir(l.file.Path()))
+}

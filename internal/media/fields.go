@@ -1,0 +1,130 @@
+package media
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Deinterlace is the way in which fields become frames. Empty is Auto.
+type Deinterlace string
+
+// The values of --deinterlace.
+const (
+	Auto     Deinterlace = "auto"
+	Off      Deinterlace = "off"
+	ByFrame  Deinterlace = "frame"    // one frame from each pair of fields
+	ByField  Deinterlace = "field"    // one from each field, at twice the rate
+	Telecine Deinterlace = "telecine" // the four film frames from each five
+)
+
+// ParseDeinterlace checks the flag's value.
+func ParseDeinterlace(text string) (Deinterlace, error) {
+	switch way := Deinterlace(strings.ToLower(strings.TrimSpace(text))); way {
+	case "":
+		return Auto, nil
+	case Auto, Off, ByFrame, ByField, Telecine:
+		return way, nil
+	}
+	return "", fmt.Errorf("--deinterlace %q is unknown: give auto, off, frame, field or telecine", text)
+}
+
+// fieldCounts is what ffmpeg's idet filter saw.
+type fieldCounts struct {
+	repeated, top, bottom, progressive, undetermined int
+}
+
+var (
+	repeatedLine = regexp.MustCompile(`Repeated Fields: Neither: *\d+ Top: *(\d+) Bottom: *(\d+)`)
+	verdictLine  = regexp.MustCompile(`Multi frame detection: TFF: *(\d+) BFF: *(\d+) Progressive: *(\d+) Undetermined: *(\d+)`)
+)
+
+func (c *fieldCounts) add(log string) {
+	for pattern, sums := range map[*regexp.Regexp][]*int{
+		repeatedLine: {&c.repeated, &c.repeated}, verdictLine: {&c.top, &c.bottom, &c.progressive, &c.undetermined},
+	} {
+		for _, match := range pattern.FindAllStringSubmatch(log, -1) {
+			for i, sum := range sums {
+				count, _ := strconv.Atoi(match[1+i])
+				*sum += count
+			}
+		}
+	}
+}
+
+// way judges a source that is flagged as interlaced. Many such hold whole frames, and still
+// scenes prove nothing, so only frames that are seen to be whole overrule the flag.
+func (c fieldCounts) way(rate float64) Deinterlace {
+	combed := c.top + c.bottom
+	frames := combed + c.progressive + c.undetermined
+	switch {
+	case c.progressive > 9*combed:
+		return Off
+	case rate > 29.9 && rate < 30.1 && 5*c.repeated > frames: // 3:2 pulldown repeats a field in two frames of five
+		return Telecine
+	}
+	return ByFrame
+}
+
+// countFields looks at two seconds in each of up to three places.
+func (t Tools) countFields(ctx context.Context, s *Source) (fieldCounts, error) {
+	places := []float64{0}
+	if length := float64(s.Clip.Frames) / s.Clip.Rate.Float(); length > 8 {
+		places = []float64{length / 4, length / 2, length * 3 / 4}
+	}
+	var counts fieldCounts
+	for _, place := range places {
+		args := append([]string{"-nostdin", "-hide_banner", "-nostats", "-ss", decimal(place)}, s.input()...)
+		c := newChild(ctx, t.FFmpeg, append(args, "-map", "0:"+strconv.Itoa(s.video.Index), "-vf", "idet", "-frames:v", "60", "-f", "null", "-"))
+		var log bytes.Buffer
+		c.Stderr = &log
+		_ = c.Run() // the decoder reports damage better
+		counts.add(log.String())
+	}
+	return counts, ctx.Err()
+}
+
+// chooseFields settles the way, and the rate and time base that follow from it.
+func (t Tools) chooseFields(ctx context.Context, s *Source, way Deinterlace) error {
+	order := s.video.FieldOrder
+	flagged := order != "" && order != "progressive" && order != "unknown"
+	if way == "" || way == Auto {
+		if way = Auto; !flagged {
+			way = Off
+		}
+	}
+	if s.Deinterlace, s.parity = way, "auto"; way == Off {
+		return nil
+	}
+	counts, err := t.countFields(ctx, s)
+	if way == Auto {
+		s.Deinterlace = counts.way(s.Clip.Rate.Float())
+	}
+	// Captures often flag the wrong order, or none.
+	if counts.top > 9*counts.bottom+9 {
+		s.parity = "tff"
+	} else if counts.bottom > 9*counts.top+9 {
+		s.parity = "bff"
+	}
+	c := &s.Clip
+	switch s.Deinterlace {
+	case ByField:
+		c.Rate, c.Frames, c.TimeBase = c.Rate.Times(2, 1), 2*c.Frames, finer(c.TimeBase, 2)
+	case Telecine:
+		c.Rate, c.Frames, c.TimeBase = c.Rate.Times(4, 5), c.Frames*4/5, finer(c.TimeBase, 4)
+	}
+	return err
+}
+
+func (s *Source) fieldFilters() []string {
+	switch s.Deinterlace {
+	case ByFrame, ByField:
+		return []string{fmt.Sprintf("bwdif=mode=send_%s:parity=%s", s.Deinterlace, s.parity)}
+	case Telecine: // bwdif takes the frames that an edit has left without a matching field
+		return []string{"fieldmatch=combmatch=full:order=" + s.parity, "bwdif=mode=send_frame:deint=interlaced:parity=" + s.parity, "decimate"}
+	}
+	return nil
+}

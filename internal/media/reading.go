@@ -1,0 +1,69 @@
+package media
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"upres/internal/frame"
+)
+
+// Reading says how a source is to be taken. The zero value suits any file.
+type Reading struct {
+	Deinterlace Deinterlace
+	// Start and Duration, in seconds, choose a part. A Duration of 0 runs to the end.
+	Start, Duration float64
+	// SequenceRate, unless 0, makes the path a pattern for pictures numbered from SequenceStart.
+	SequenceRate  frame.Ratio
+	SequenceStart int
+}
+
+// Part reports whether less than the whole is wanted.
+func (r Reading) Part() bool { return r.Start > 0 || r.Duration > 0 }
+
+// Window is the timestamps from the part's first up to its end, for a clock that starts at the given second.
+func (r Reading) Window(start float64, base frame.Ratio) (from, to int64) {
+	at := func(seconds float64) int64 { return int64(math.Ceil((start + seconds - 2e-6) / base.Float())) }
+	from, to = math.MinInt64, math.MaxInt64
+	if r.Start > 0 {
+		from = at(r.Start)
+	}
+	if r.Duration > 0 {
+		to = at(r.Start + r.Duration)
+	}
+	return from, to
+}
+
+// Frames estimates how many of a clip's frames are in the part.
+func (r Reading) Frames(c frame.Clip) int {
+	frames := max(c.Frames-int(math.Round(r.Start*c.Rate.Float())), 0)
+	if wanted := int(math.Round(r.Duration * c.Rate.Float())); wanted > 0 && (wanted < frames || c.Frames == 0) {
+		return wanted
+	}
+	return frames
+}
+
+// input is the options that name the source to ffmpeg or ffprobe.
+func (s *Source) input() []string {
+	if r := s.reading; r.SequenceRate.Num > 0 {
+		return []string{"-f", "image2", "-framerate", r.SequenceRate.String(), "-start_number", strconv.Itoa(r.SequenceStart), "-i", fileURL(s.Path)}
+	}
+	return []string{"-i", fileURL(s.Path)}
+}
+
+// ParseRate reads --fps, which may be empty. 23.976, 29.97 and their like stand for the exact NTSC rates.
+func ParseRate(text string) (frame.Ratio, error) {
+	text = strings.TrimSpace(text)
+	rate := frame.ParseRatio(text, frame.Ratio{})
+	if value, err := strconv.ParseFloat(text, 64); err == nil && value >= 0.001 && value <= 1000 {
+		rate = frame.Square.Times(int64(math.Round(value*1000)), 1000)
+		if whole := math.Round(value); value != whole && whole >= 24 && math.Abs(value*1.001-whole) < 0.005 {
+			rate = frame.Square.Times(int64(whole)*1000, 1001)
+		}
+	}
+	if text != "" && (rate.Num == 0 || rate.Float() > 1000) {
+		return rate, fmt.Errorf("--fps %q is not a frame rate: give one up to 1000, such as 25, 23.976 or 30000/1001", text)
+	}
+	return rate, nil
+}

@@ -1,0 +1,135 @@
+package media
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"upres/internal/frame"
+)
+
+// maxTimescale keeps a tick above the microseconds in which ffmpeg places segments.
+const maxTimescale = 240_000
+
+// timeBase is the unit in which the container stores a source's times. Frames are rounded to
+// it before they are encoded, so that where a segment starts has no effect on any frame's time.
+func (c Container) timeBase(source frame.Ratio) frame.Ratio {
+	switch {
+	case !c.quickTime():
+		return frame.Ratio{Num: 1, Den: 1000}
+	case source.Den > maxTimescale:
+		return frame.Ratio{Num: 1, Den: maxTimescale}
+	}
+	// Spare ticks between frames let ffmpeg keep decoding times rising across a join.
+	scale := source.Den
+	for scale < 10_000 {
+		scale *= 2
+	}
+	return frame.Ratio{Num: 1, Den: scale}
+}
+
+// finer divides a time base, unless it is too fine to matter.
+func finer(base frame.Ratio, parts int64) frame.Ratio {
+	if base.Float() < 0.002 {
+		return base
+	}
+	return base.Times(1, parts)
+}
+
+// tick is a source's timestamp in the output's time base.
+func (e Encoding) tick(timestamp int64) int64 {
+	return int64(math.Round(float64(timestamp) * float64(e.sourceBase.Num*e.Clip.TimeBase.Den) / float64(e.sourceBase.Den)))
+}
+
+// timing sums up the times of a file's frames, in the output's time base.
+type timing struct {
+	frames              int
+	first, last, spread int64
+}
+
+// readTiming goes through the packets of a file that we wrote.
+func (t Tools) readTiming(ctx context.Context, e Encoding, path string) (timing, error) {
+	list, sink := io.Pipe()
+	go func() {
+		args := []string{"-v", "error", "-select_streams", "v:0", "-show_entries", "packet=pts_time", "-of", "default=nw=1:nk=1", fileURL(path)}
+		sink.CloseWithError(run(ctx, t.FFprobe, args, sink))
+	}()
+	got := timing{first: math.MaxInt64, last: math.MinInt64}
+	lines := bufio.NewScanner(list)
+	for ; lines.Scan(); got.frames++ {
+		if seconds, err := strconv.ParseFloat(strings.TrimSpace(lines.Text()), 64); err == nil {
+			tick := int64(math.Round(seconds * float64(e.Clip.TimeBase.Den)))
+			got.first, got.last, got.spread = min(got.first, tick), max(got.last, tick), got.spread+tick
+		}
+	}
+	got.spread -= int64(got.frames) * got.first
+	return got, lines.Err()
+}
+
+// verify reads a file back, to check that it has every frame of the span at its time, the first at the given second.
+func (t Tools) verify(ctx context.Context, e Encoding, path string, span frame.Span, start float64) error {
+	got, err := t.readTiming(ctx, e, path)
+	if err != nil {
+		return fmt.Errorf("it cannot be read back: %w", err)
+	}
+	unit := e.Clip.TimeBase.Float()
+	first, last := float64(got.first)*unit, float64(got.last)*unit
+	end := start + float64(e.tick(span.Last.Timestamp)-e.tick(span.First))*unit
+	// Containers round the start to milliseconds, and have no time before zero.
+	tolerance := 0.002 + max(-start, 0)
+	switch {
+	case got.frames != span.Frames || math.Abs(first-start) > tolerance || math.Abs(last-end) > tolerance:
+		return fmt.Errorf("it has %d frames from %.3f s to %.3f s, where %d from %.3f s to %.3f s were written; is the disk full?",
+			got.frames, first, last, span.Frames, start, end)
+	case start >= 0 && got.spread != span.Spread:
+		return fmt.Errorf("some of its frames are not at their times (%d ticks in all); try another --codec or extension", got.spread-span.Spread)
+	}
+	return nil
+}
+
+// VerifySegment checks a finished segment against the frames that went into it.
+func (t Tools) VerifySegment(ctx context.Context, e Encoding, path string, span frame.Span) error {
+	if err := t.verify(ctx, e, path, span, 0); err != nil {
+		return fmt.Errorf("the segment from frame %d is faulty: %w", span.Start()+1, err)
+	}
+	return nil
+}
+
+// StreamHeader is a checksum of a segment's parameter sets. Segments join only if theirs are the same.
+func (t Tools) StreamHeader(ctx context.Context, path string) (string, error) {
+	var report struct {
+		Streams []struct {
+			Hash string `json:"extradata_hash"`
+		}
+	}
+	err := t.probe(ctx, &report, "-show_entries", "stream=extradata_hash", "-show_data_hash", "CRC32", fileURL(path))
+	return fmt.Sprint(report.Streams), err
+}
+
+// Piece is a segment's file, by its name in the folder that holds them all.
+type Piece struct {
+	frame.Span
+	Name string
+}
+
+// playlist places consecutive segments for ffmpeg's concat demuxer, and returns all that they span.
+func (e Encoding) playlist(pieces []Piece) ([]byte, frame.Span) {
+	whole := frame.Span{First: pieces[0].First, Last: pieces[len(pieces)-1].Last}
+	ticks := func(p Piece) int64 { return e.tick(p.First) - e.tick(whole.First) }
+	// Each start is rounded, and not each length, so that no error builds up.
+	microseconds := func(p Piece) int64 { return int64(math.Round(float64(ticks(p)) * 1e6 / float64(e.Clip.TimeBase.Den))) }
+	text := []byte("ffconcat version 1.0\n")
+	for i, p := range pieces {
+		text = fmt.Appendf(text, "file %s\n", p.Name)
+		if i+1 < len(pieces) {
+			text = fmt.Appendf(text, "duration %dus\n", microseconds(pieces[i+1])-microseconds(p))
+		}
+		whole.Frames += p.Frames
+		whole.Spread += p.Spread + int64(p.Frames)*ticks(p)
+	}
+	return text, whole
+}

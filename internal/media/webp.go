@@ -1,0 +1,21 @@
+package media
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"image"
+	"io"
+)
+
+// EncodeWebP compresses 8-bit RGBA without loss.
+func (t Tools) EncodeWebP(ctx context.Context, size image.Point, rgba io.Reader) ([]byte, error) {
+	c := newChild(ctx, t.FFmpeg, quiet("-f", "rawvideo", "-pixel_format", "rgba", "-video_size", fmt.Sprintf("%dx%d", size.X, size.Y), "-i", "pipe:0",
+		"-c:v", "libwebp", "-lossless", "1", "-pix_fmt", "bgra", "-f", "rawvideo", "pipe:1"))
+	var file bytes.Buffer
+	c.Stdin, c.Stdout = rgba, &file
+	if err := c.explain(c.Run()); err != nil {
+		return nil, fmt.Errorf("WebP cannot be written; end the name with .png (%w)", err)
+	}
+	return file.Bytes(), nil
+}
