@@ -73,11 +73,14 @@ func TestStoppingLeavesNoChildAndNoFile(t *testing.T) {
 			f.await("the first frame", func() bool { return strings.Contains(said(), " fps") })
 
 			victim := p.Process.Pid
-			for pid, args := range started() {
-				if c.child != "" && strings.Contains(args, c.child) && alive(pid) {
-					victim = pid
+			f.await("the child's start", func() bool {
+				for pid, args := range started() {
+					if c.child != "" && strings.Contains(args, c.child) && alive(pid) {
+						victim = pid
+					}
 				}
-			}
+				return c.child == "" || victim != p.Process.Pid
+			})
 			f.must(syscall.Kill(victim, c.signal))
 			f.expect(failed, p).stderr.WriteString(said())
 			f.says(p, c.words)

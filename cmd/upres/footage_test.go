@@ -138,17 +138,17 @@ func TestFieldsAreUndone(t *testing.T) {
 	for name, c := range map[string]struct {
 		rate, filter, flags, kept, want string
 	}{
-		"tff.mpg":      {"60000/1001", ",tinterlace=interleave_top,setfield=tff" + mpeg2, "", "framestep=2", "30000/1001 30"},
-		"bff.ts":       {"50", ",tinterlace=interleave_bottom,setfield=bff" + mpeg2, "--deinterlace=Field", "null", "50/1 50"},
-		"fields.y4m":   {"50", ",tinterlace=interleave_top,setfield=tff ", "", "framestep=2", "25/1 25"},
-		"unmarked.mkv": {"50", ",tinterlace=interleave_top,setfield=prog -c:v ffv1 ", "--deinterlace=frame", "framestep=2", "25/1 25"},
-		"telecine.mpg": {"24000/1001", ",telecine,setfield=tff" + mpeg2, "", "null", "24000/1001 24"},
-		"whole.mpg":    {"30000/1001", ",setfield=tff" + mpeg2, "", "null", "30000/1001 30"},
+		"tff.mpg":      {"60000/1001", "tinterlace=interleave_top,setfield=tff" + mpeg2, "", "framestep=2", "30000/1001 30"},
+		"bff.ts":       {"50", "tinterlace=interleave_bottom,setfield=bff" + mpeg2, "--deinterlace=Field", "null", "50/1 50"},
+		"fields.y4m":   {"50", "tinterlace=interleave_top,setfield=tff ", "", "framestep=2", "25/1 25"},
+		"unmarked.mkv": {"50", "tinterlace=interleave_top,setfield=prog -c:v ffv1 ", "--deinterlace=frame", "framestep=2", "25/1 25"},
+		"telecine.mpg": {"24000/1001", "telecine,setfield=tff" + mpeg2, "", "null", "24000/1001 24"},
+		"whole.mpg":    {"30000/1001", "setfield=tff" + mpeg2, "", "null", "30000/1001 30"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFolder(t)
 			f.ffmpeg(fmt.Sprintf(bar, c.rate) + " -c:v ffv1 truth.nut")
-			f.ffmpeg(fmt.Sprintf(bar, c.rate) + c.filter + name)
+			f.ffmpeg(fmt.Sprintf(bar, c.rate) + " -vf " + c.filter + name)
 			run := f.upscale(strings.Fields(name + " -o out.mkv --segment-frames 16 " + c.flags)...)
 			f.equal("the video", f.probe("out.mkv", "v", "stream=field_order,r_frame_rate,nb_read_frames -count_frames"), "progressive "+c.want)
 			f.alike("out.mkv", "truth.nut", c.kept+",scale=256:192:flags=neighbor", 27)

@@ -71,23 +71,25 @@ func TestKilledAtTwentyRandomMoments(t *testing.T) {
 		f.must(os.Remove(filepath.Join(f.dir, "out.mkv")))
 	}
 	const segments = 14
+	joinSeconds := whole.Seconds / 12
 	for kills, inJoin := 0, 0; kills < 20 || inJoin < 3; {
 		before, playlists := f.recorded(), f.work("*.ffconcat")
 		joining := func() bool {
 			return slices.ContainsFunc(f.work("*.ffconcat"), func(path string) bool { return !slices.Contains(playlists, path) })
 		}
-		wanted := before + random.IntN(3)
+		wanted := before + random.IntN(2)
 		if kills >= 15 {
 			wanted = segments + 1
 		}
 		p := f.startUntil(f.process(f.self(), args...), func() bool { return f.recorded() >= wanted || joining() || finished() })
-		while := whole.Seconds / 2
+		while := whole.Seconds / 4
 		if joining() {
-			while /= 4
+			while = joinSeconds
 		}
 		time.Sleep(time.Duration(random.Float64() * while * float64(time.Second)))
 		if f.kill(p); finished() {
 			check()
+			joinSeconds /= 4 // the kill came too late
 			continue
 		} else if p.ProcessState.ExitCode() > 0 && strings.Contains(p.stderr.String(), "upres: ") {
 			t.Fatalf("a run failed:\n%s", &p.stderr)
@@ -97,6 +99,7 @@ func TestKilledAtTwentyRandomMoments(t *testing.T) {
 		if kills++; joining() {
 			inJoin++
 		}
+		t.Logf("kill %d left %d segments; joining: %t", kills, f.recorded(), joining())
 	}
 	result, _ := f.result(args...)
 	f.equal("the frames that the last run found finished", result.ResumedFrames, 300)

@@ -83,7 +83,7 @@ type task struct {
 	Job
 	Result
 	// protected is the files that must not be replaced: every input, and the outputs so far.
-	protected []string
+	protected []fs.FileInfo
 }
 
 // Run takes the inputs in turn. One that fails does not stop the rest.
@@ -92,10 +92,10 @@ func (r *Runner) Run(ctx context.Context, j Job) []Result {
 		j.Progress = func(Progress) {}
 	}
 	var results []Result
-	var protected []string
+	var protected []fs.FileInfo
 	steps := j.steps()
 	for _, s := range steps {
-		protected = append(protected, s.input)
+		protected = protect(protected, s.input)
 	}
 	for _, s := range steps {
 		input := s.input
@@ -104,7 +104,7 @@ func (r *Runner) Run(ctx context.Context, j Job) []Result {
 		err := t.run(ctx)
 		t.Elapsed = time.Since(start)
 		if err == nil {
-			protected, results = append(protected, t.Result.Output), append(results, t.Result)
+			protected, results = protect(protected, t.Result.Output), append(results, t.Result)
 			continue
 		}
 		if ctx.Err() != nil {
@@ -117,6 +117,17 @@ func (r *Runner) Run(ctx context.Context, j Job) []Result {
 		results = append(results, Result{Input: input, Err: fmt.Errorf("%s: %w", name, err)})
 	}
 	return results
+}
+
+func protect(files []fs.FileInfo, path string) []fs.FileInfo {
+	info, err := os.Stat(path)
+	if path == Standard {
+		info, err = os.Stdin.Stat()
+	}
+	if err != nil {
+		return files
+	}
+	return append(files, info)
 }
 
 // readBuffer is the size of the buffer on an input.

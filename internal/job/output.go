@@ -122,13 +122,7 @@ func (t *task) checkOutput(path string) error {
 		return fmt.Errorf("%s cannot be written (%w); choose another name with -o", path, withoutPath(err))
 	}
 	existing, err := os.Stat(path)
-	isExisting := func(other string) bool {
-		info, err := os.Stat(other)
-		if other == Standard {
-			info, err = os.Stdin.Stat()
-		}
-		return err == nil && os.SameFile(info, existing)
-	}
+	isExisting := func(other fs.FileInfo) bool { return os.SameFile(other, existing) }
 	switch {
 	case err == nil && slices.ContainsFunc(t.protected, isExisting):
 		return fmt.Errorf("%s is an input or an earlier output of this run, and is never replaced; choose another name with -o", path)

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -95,6 +96,7 @@ func (t *task) produce(ctx context.Context, v video, g frame.Geometry, out frame
 func (t *task) fillGaps(ctx context.Context, v video, upscaler *engine.Upscaler, s store, j *journal.Journal) error {
 	t.Resumed = j.Frames()
 	meter := t.newMeter(v, s.advice())
+	damage := ""
 	for _, gap := range j.Gaps() {
 		c := cutter{ctx: ctx, store: s, journal: j, upscaler: upscaler, limit: t.SegmentFrames}
 		stats, err := c.fill(v, gap, meter.observe)
@@ -102,13 +104,13 @@ func (t *task) fillGaps(ctx context.Context, v video, upscaler *engine.Upscaler,
 			return err
 		}
 		meter.add(stats)
+		damage = cmp.Or(damage, c.source.Damage())
 	}
 	if t.Frames, t.Info = j.Frames(), upscaler.Info(); t.Frames == 0 {
 		return t.noFrames()
 	}
-	damage := ""
 	for _, segment := range j.Segments() {
-		damage = max(damage, segment.Damage)
+		damage = cmp.Or(damage, segment.Damage)
 	}
 	t.reportDamage(damage)
 	return nil

@@ -63,14 +63,13 @@ func (j *Journal) Gaps() []Gap {
 	return gaps
 }
 
-// insert keeps the segments in order. It refuses frames that are already there.
-func (j *Journal) insert(s Segment) bool {
+// insert keeps the segments in order. It passes over frames that are already there.
+func (j *Journal) insert(s Segment) {
 	if slices.ContainsFunc(j.segments, func(o Segment) bool { return o.Start() < s.Last.Number && s.Start() < o.Last.Number }) {
-		return false
+		return
 	}
 	at, _ := slices.BinarySearchFunc(j.segments, s, func(a, b Segment) int { return cmp.Compare(a.Start(), b.Start()) })
 	j.segments = slices.Insert(j.segments, at, s)
-	return true
 }
 
 // checksum reads a segment's bytes, and fails if some are missing.

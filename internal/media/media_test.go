@@ -100,3 +100,33 @@ func TestWrappingAFrameAllocatesNothing(t *testing.T) {
 		t.Errorf("a frame takes %v allocations", allocations)
 	}
 }
+
+func TestRates(t *testing.T) {
+	for text, want := range map[string]string{
+		"25": "25/1", " 23.976 ": "24000/1001", "29.97": "30000/1001", "59.94": "60000/1001", "12.5": "25/2", "30000/1001": "30000/1001",
+		"0": "", "NaN": "", "fast": "", "1/0": "", "2000": "",
+	} {
+		if got, err := ParseRate(text); (err != nil) != (want == "") || err == nil && got.String() != want {
+			t.Errorf("%q is %v (%v), want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestManySegmentsDoNotDrift(t *testing.T) {
+	clip := frame.Clip{TimeBase: frame.Ratio{Num: 1001, Den: 30000}}
+	e := Codec{}.Plan(clip, Colour{}, frame.Geometry{}, mp4)
+	var pieces []Piece
+	for i := range int64(3001) {
+		pieces = append(pieces, Piece{Span: frame.Span{Frames: 1, First: i}})
+	}
+	text, _ := e.playlist(pieces)
+	total := 0
+	for line := range strings.Lines(string(text)) {
+		var microseconds int
+		_, _ = fmt.Sscanf(line, "duration %dus", &microseconds)
+		total += microseconds
+	}
+	if total != 100_100_000 {
+		t.Errorf("the last segment starts at %d µs", total)
+	}
+}
