@@ -45,7 +45,7 @@ var Convs = []Conv{
 	{1, 4, 4, 2, 2, 1, 3, FloatSums},
 	{1, 4, 2, 2, 2, 1, 3, FloatSums},
 
-	{3, 8, 8, 2, 2, 1, 2, HalfSums},
+	{3, 4, 8, 2, 2, 1, 2, HalfSums},
 	{3, 8, 4, 2, 2, 2, 1, HalfSums},
 	{3, 8, 6, 2, 2, 1, 2, HalfSums},
 	{3, 8, 4, 2, 2, 1, 2, HalfSums},
