@@ -2,41 +2,19 @@ package builtin
 
 import (
 	"fmt"
-	"image/png"
-	"os"
 	"testing"
 
+	"upres/internal/backend/conformance"
 	"upres/internal/engine"
 	"upres/internal/frame"
 )
-
-func readPicture(t *testing.T, path string) (frame.Format, []byte) {
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	picture, err := png.Decode(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	format := frame.Format{Width: picture.Bounds().Dx(), Height: picture.Bounds().Dy(), Depth: 8}
-	var rgb []byte
-	for y := range format.Height {
-		for x := range format.Width {
-			r, g, b, _ := picture.At(x, y).RGBA()
-			rgb = append(rgb, byte(r>>8), byte(g>>8), byte(b>>8))
-		}
-	}
-	return format, rgb
-}
 
 func TestBeatsLanczosOnAHeldOutPicture(t *testing.T) {
 	// The PSNR of Pillow's Lanczos enlargement of the same reductions.
 	for scale, lanczos := range map[int]float64{2: 31.30, 4: 26.37} {
 		t.Run(fmt.Sprint(scale, "x"), func(t *testing.T) {
-			out, original := readPicture(t, "testdata/astronaut.png")
-			in, reduced := readPicture(t, fmt.Sprintf("testdata/astronaut_by%d.png", scale))
+			out, original := conformance.ReadPicture(t, "testdata/astronaut.png")
+			in, reduced := conformance.ReadPicture(t, fmt.Sprintf("testdata/astronaut_by%d.png", scale))
 			model, err := Load(scale)
 			if err != nil || model.Scale != scale {
 				t.Fatalf("got %+v, %v", model, err)

@@ -19,8 +19,8 @@ import (
 
 // MaxHalo is the widest overlap of trunk tiles. Networks that see no further, such
 // as Compact and SPAN, tile exactly. ESRGAN sees 350 pixels, but what lies beyond
-// 48 moves its result by about one level.
-const MaxHalo = 48
+// 80 moves its result by about one level. On fur, 48 leaves 8 levels and 64 leaves 5.
+const MaxHalo = 80
 
 // MinTile is the smallest side of a tile, in source pixels.
 const MinTile = 16
@@ -121,9 +121,10 @@ func (p *planner) gridOfSide(side int) image.Point {
 
 func (p *planner) tasks(grid image.Point) int { return grid.X * grid.Y * len(p.program.Steps) }
 
-// finestGrid is as far as a budget may drive tiling. Beyond it, overlap is nearly all the work.
+// finestGrid is as far as a budget may drive tiling. Beyond it, overlap is nearly all
+// the work, or the plan itself grows large.
 func (p *planner) finestGrid() image.Point {
-	side := MaxHalo
+	side := 2 * MinTile
 	for side < p.bounds.Dx()+p.bounds.Dy() && p.tasks(p.gridOfSide(side)) > maxTasks/4 {
 		side += side / 4
 	}

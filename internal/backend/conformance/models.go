@@ -77,8 +77,8 @@ func (s Subject) runModel(t *testing.T, folder string, entry manifestEntry) {
 	if model.Architecture != entry.Arch || model.Scale != entry.Scale {
 		t.Fatalf("recognised as %s %dx, want %s %dx", model.Architecture, model.Scale, entry.Arch, entry.Scale)
 	}
-	inFormat, in := readPicture(t, filepath.Join(folder, "input.png"))
-	outFormat, want := readPicture(t, filepath.Join(folder, entry.Reference))
+	inFormat, in := ReadPicture(t, filepath.Join(folder, "input.png"))
+	outFormat, want := ReadPicture(t, filepath.Join(folder, entry.Reference))
 	if model.Channels == 1 { // its reference was made from the green channel
 		for i := range in {
 			in[i] = in[i-i%3+1]
@@ -98,7 +98,8 @@ func (s Subject) runModel(t *testing.T, folder string, entry manifestEntry) {
 	}
 }
 
-func readPicture(t *testing.T, path string) (frame.Format, []byte) {
+// ReadPicture reads a PNG file as 8-bit RGB.
+func ReadPicture(t *testing.T, path string) (frame.Format, []byte) {
 	file, err := os.Open(path)
 	if err != nil {
 		t.Fatal(err)
