@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"runtime/debug"
 
 	"upres/internal/arch"
@@ -23,7 +25,7 @@ type Engine struct {
 	chosen     target
 	stripBytes int64      // 0 leaves strips to the back end
 	loaded     *placement // nil until first needed, and after a fault
-	busy       bool
+	serving    *Upscaler
 }
 
 // target is a device at a tier. The CPU has no route.
@@ -89,7 +91,9 @@ func (e *Engine) place(t target) (*placement, error) {
 		Cache: e.machine.cache, TuningBytes: t.vram / 2,
 		OnTuning: func() { e.options.notify("Timing kernels on %s (first use only)", t.id) },
 	})
-	if err != nil {
+	if errors.Is(err, backend.ErrOutOfMemory) {
+		return nil, fmt.Errorf("%w; close the programs that use %s, such as ComfyUI, or use --device cpu", err, t.Name)
+	} else if err != nil {
 		return nil, err
 	}
 	e.loaded = &placement{target: t, device: opened}

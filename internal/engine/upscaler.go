@@ -42,7 +42,7 @@ type Info struct {
 // Prepare plans and allocates all that the frames need. It provides as many of the
 // wanted buffer pairs as the budget allows, and at least one.
 func (e *Engine) Prepare(ctx context.Context, spec frame.Spec, frames int) (*Upscaler, error) {
-	if e.busy {
+	if e.serving != nil {
 		return nil, errors.New("the engine already serves an upscaler")
 	}
 	budget, err := e.hostBudget()
@@ -50,7 +50,7 @@ func (e *Engine) Prepare(ctx context.Context, spec frame.Spec, frames int) (*Ups
 		return nil, err
 	}
 	u := &Upscaler{engine: e, spec: spec, hostBudget: budget, target: e.chosen}
-	e.busy = true
+	e.serving = u
 	for frames = e.affordableFrames(u.target, spec, frames, budget); ; frames-- {
 		if err = u.reserve(frames); frames == 1 || !errors.Is(err, errBudget) {
 			break
@@ -185,5 +185,8 @@ func (u *Upscaler) Close() {
 		hostmem.Free(buffers.In)
 		hostmem.Free(buffers.Out)
 	}
-	u.buffers, u.engine.busy = nil, false
+	u.buffers = nil
+	if u.engine.serving == u {
+		u.engine.serving = nil
+	}
 }

@@ -38,8 +38,8 @@ func testTiers(t *testing.T, card gpu.Card, slow bool) {
 	}
 }
 
-// testVariants runs each kernel at one depth of its ring, or at all.
-func testVariants(t *testing.T, card gpu.Card, everyDepth bool) {
+// testVariants runs each kernel whose name has the word, at one depth of its ring or at all.
+func testVariants(t *testing.T, card gpu.Card, word string, everyDepth bool) {
 	var variants []gpu.ConvKernel
 	b := open(t, card, gpu.TensorFast, gpu.Options{})
 	for planes := 1; planes <= 8; planes++ {
@@ -52,7 +52,7 @@ func testVariants(t *testing.T, card gpu.Card, everyDepth bool) {
 	var names []string
 	for _, v := range slices.Compact(variants) {
 		name, _, _ := strings.Cut(string(v), "/")
-		if depths[name] = append(depths[name], v); len(depths[name]) == 1 {
+		if depths[name] = append(depths[name], v); len(depths[name]) == 1 && strings.Contains(name, word) {
 			names = append(names, name)
 		}
 	}
@@ -73,8 +73,14 @@ func TestEmulatedTiers(t *testing.T) {
 }
 
 func TestEmulatedVariants(t *testing.T) {
-	_, card := emulate(t, hopper)
-	testVariants(t, card, conformance.Full())
+	t.Run("ampere", func(t *testing.T) {
+		_, card := emulate(t, cardKind{ampere.capability, hopper.sharedBytes}) // room for every depth
+		testVariants(t, card, "conv", conformance.Full())
+	})
+	t.Run("hopper", func(t *testing.T) {
+		_, card := emulate(t, hopper)
+		testVariants(t, card, "hopper", conformance.Full())
+	})
 }
 
 func TestEmulatedTuring(t *testing.T) {
@@ -90,7 +96,7 @@ func TestHardwareTiers(t *testing.T) {
 
 func TestHardwareVariants(t *testing.T) {
 	for _, card := range realCards(t) {
-		t.Run(card.Name, func(t *testing.T) { testVariants(t, card, true) })
+		t.Run(card.Name, func(t *testing.T) { testVariants(t, card, "conv", true) })
 	}
 }
 

@@ -57,8 +57,11 @@ func (d *driver) allows(sums kernels.Sums) bool {
 	if d.tier == gpu.FP32 {
 		return sums == kernels.Plain
 	}
-	return sums == kernels.FloatSums || sums == kernels.HalfSums && d.tier == gpu.TensorFast ||
-		sums == kernels.Warpgroups && d.capability == kernels.Hopper
+	fast := kernels.HalfSums
+	if d.capability == kernels.Hopper { // which sums no faster in fp16
+		fast = kernels.Warpgroups
+	}
+	return sums == kernels.FloatSums || sums == fast && d.tier == gpu.TensorFast
 }
 
 // covers reports whether whole tiles stay within the weights, which are padded to two planes.

@@ -50,7 +50,7 @@ type Tier string
 
 // All tiers but FP32 hold maps and weights in fp16.
 const (
-	TensorFast Tier = "tensor-fast" // matrix units, which may also sum in fp16
+	TensorFast Tier = "tensor-fast" // matrix units with the card's own shortcut, such as sums in fp16
 	Tensor     Tier = "tensor"      // matrix units, summing in fp32
 	FP16       Tier = "fp16"
 	FP32       Tier = "fp32"
