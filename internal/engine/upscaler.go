@@ -48,7 +48,7 @@ func (e *Engine) Prepare(ctx context.Context, spec frame.Spec, frames int) (*Ups
 
 // PrepareGrid is Prepare with the Tiles of an earlier Info, which it keeps if the budget allows.
 func (e *Engine) PrepareGrid(ctx context.Context, spec frame.Spec, frames int, grid image.Point) (*Upscaler, error) {
-	if e.busy {
+	if e.serving != nil {
 		return nil, errors.New("the engine already serves an upscaler")
 	}
 	budget, err := e.hostBudget()
@@ -56,7 +56,7 @@ func (e *Engine) PrepareGrid(ctx context.Context, spec frame.Spec, frames int, g
 		return nil, err
 	}
 	u := &Upscaler{engine: e, spec: spec, grid: grid, hostBudget: budget, target: e.chosen}
-	e.busy = true
+	e.serving = u
 	for frames = e.affordableFrames(u.target, spec, frames, budget); ; frames-- {
 		if err = u.reserve(frames); frames == 1 || !errors.Is(err, errBudget) {
 			break
@@ -191,5 +191,8 @@ func (u *Upscaler) Close() {
 		hostmem.Free(buffers.In)
 		hostmem.Free(buffers.Out)
 	}
-	u.buffers, u.engine.busy = nil, false
+	u.buffers = nil
+	if u.engine.serving == u {
+		u.engine.serving = nil
+	}
 }
