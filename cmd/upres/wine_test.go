@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"image"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -17,11 +18,14 @@ func TestWindowsBuildUpscalesAndResumesUnderWine(t *testing.T) {
 	}
 	f := newFolder(t)
 	program := filepath.Join(t.TempDir(), "upres.exe")
-	f.env = []string{"GOOS=windows", "GOARCH=amd64", "WINEDEBUG=-all", "WINEPREFIX=" + t.TempDir()}
+	prefix := t.TempDir()
+	f.env = []string{"GOOS=windows", "GOARCH=amd64", "WINEDEBUG=-all", "WINEPREFIX=" + prefix, "LC_ALL=C.UTF-8"}
 	build := f.process("go", "build", "-o", program, ".")
 	build.Dir = ""
 	f.expect(0, build)
 	defer f.process("wineserver", "--wait").Run() //nolint:errcheck // it only lets the prefix be removed
+	f.expect(0, f.process("wine", "wineboot"))
+	f.supplyRandomness(prefix)
 	windows := func(args ...string) *process {
 		return f.process("wine", append([]string{program}, f.onCPU(args...)...)...)
 	}
@@ -36,5 +40,16 @@ func TestWindowsBuildUpscalesAndResumesUnderWine(t *testing.T) {
 	f.kill(first)
 	f.says(f.expect(succeeded, windows("in.y4m")), "Resuming")
 	f.equal("the clip", bytes.Equal(f.read("in_upres.y4m"), f.read("linux/in_upres.y4m")), true)
-	f.equal("the number of files", len(f.list()), 5)
+	f.leftNothing(nil, 5)
+}
+
+// supplyRandomness gives Wine 8.0 the one function of Windows 10 that it lacks and Go's runtime needs, under its older name.
+func (f *folder) supplyRandomness(prefix string) {
+	library := filepath.Join(prefix, "drive_c/windows/system32/bcryptprimitives.dll")
+	if _, err := os.Stat(library); err == nil {
+		return
+	}
+	exports := filepath.Join(prefix, "exports.def")
+	f.must(os.WriteFile(exports, []byte("LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"), 0o666))
+	f.expect(0, f.process("ld", "-m", "i386pep", "--shared", "-e", "0", "-o", library, exports))
 }

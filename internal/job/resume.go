@@ -70,7 +70,7 @@ func (t *task) produce(ctx context.Context, v video, g frame.Geometry, out frame
 	}
 	defer func() {
 		if _ = j.Close(); v.identity == "" {
-			_ = os.RemoveAll(j.Folder) // a pipe cannot be read again
+			journal.Remove(j.Folder) // a pipe cannot be read again
 		} else if err != nil && !d.finished && j.Frames() > 0 {
 			t.options.Notify(fmt.Sprintf("%d finished frames are kept in %s; the same command goes on from there.", j.Frames(), d.folder))
 		}

@@ -205,9 +205,10 @@ func (j *Journal) SetGrid(grid image.Point) error {
 func (j *Journal) Close() error {
 	err := j.log.Close()
 	if len(j.Segments()) == 0 {
-		return errors.Join(err, os.RemoveAll(j.Folder))
+		Remove(j.Folder)
+	} else {
+		j.Sweep()
 	}
-	j.Sweep()
 	return err
 }
 

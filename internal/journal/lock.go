@@ -45,9 +45,18 @@ func (l *Lock) Clear() {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		if entry.Name() != lockName {
-			_ = os.RemoveAll(filepath.Join(folder, entry.Name()))
+			Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
+}
+
+// Remove deletes a journal's folder, as far as it can. Unlike os.RemoveAll, this works under Wine.
+func Remove(folder string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		_ = os.Remove(filepath.Join(folder, entry.Name()))
+	}
+	_ = os.Remove(folder)
 }
 
 // Release unlocks the folder, and removes it if it is empty.
