@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"image"
 	"io"
 	"maps"
 	"os"
@@ -78,7 +79,7 @@ func (t *task) produce(ctx context.Context, v video, g frame.Geometry, out frame
 	if err := t.checkSpace(ctx, d, j, s, v.clip.Frames); err != nil {
 		return err
 	}
-	if grid := j.Grid(); grid.X > 0 && grid != upscaler.Info().Tiles && t.options.Tile == 0 {
+	if grid := cmp.Or(j.Grid(), t.frugalGrid(upscaler.Info(), spec)); grid.X > 0 && grid != upscaler.Info().Tiles && t.options.Tile == 0 {
 		upscaler.Close()
 		if upscaler, err = t.engine.PrepareGrid(ctx, spec, pipeline.WantedBuffers, grid); err != nil {
 			return err
@@ -91,6 +92,16 @@ func (t *task) produce(ctx context.Context, v video, g frame.Geometry, out frame
 		return errors.New("it changed while it was being upscaled; run the command again once it is complete")
 	}
 	return d.explain(s.join(ctx, d, j))
+}
+
+// frugalGrid is the tiles that leave room in 1.4 GB for an encoder at 4K, or zero if none are needed.
+// It is only for the built-in models, whose tiles are exact and overlap little.
+func (t *task) frugalGrid(info engine.Info, spec frame.Spec) image.Point {
+	const share, side = 400 << 20, 1024
+	if t.model != nil || t.options.Memory != 0 || info.DeviceBytes > 0 || info.HostBytes <= share {
+		return image.Point{}
+	}
+	return spec.In.Size().Add(image.Pt(side-1, side-1)).Div(side)
 }
 
 func (t *task) fillGaps(ctx context.Context, v video, upscaler *engine.Upscaler, s store, j *journal.Journal) error {
