@@ -17,7 +17,7 @@ from cpu import PEER, Case, make_model
 
 CASES = (Case("ESRGAN", 1152, 640), Case("Compact", 1920, 1080), Case("SPAN", 1920, 1080))
 ENGINES = ("script", "tuned")
-SUITES = {"cuda": "TestHardware", "vulkan": "TestConformance/discrete"}
+SUITES = {"cuda": "TestHardwareTiers/own", "vulkan": "TestConformance/discrete"}
 FRAMES = "11"
 
 Result = dict[str, Any]

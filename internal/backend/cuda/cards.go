@@ -18,10 +18,21 @@ const leastDriver = 12040
 
 // Cards lists the cards that CUDA_VISIBLE_DEVICES leaves, or says why there are none.
 func Cards() ([]gpu.Card, error) {
+	return system().cards()
+}
+
+// installation names the driver's libraries.
+type installation struct {
+	driver, management string
+	// newest, unless 0, makes later cards run the kernels of that compute capability.
+	newest int
+}
+
+func system() installation {
 	if runtime.GOOS == "windows" {
-		return cardsFrom("nvcuda.dll", "nvml.dll")
+		return installation{driver: "nvcuda.dll", management: "nvml.dll"}
 	}
-	return cardsFrom("libcuda.so.1", "libnvidia-ml.so.1")
+	return installation{driver: "libcuda.so.1", management: "libnvidia-ml.so.1"}
 }
 
 // device is what the driver says of a card.
@@ -33,8 +44,8 @@ type device struct {
 	sharedBytes     int // the most that a block can have
 }
 
-func cardsFrom(driverLibrary, managementLibrary string) ([]gpu.Card, error) {
-	a, err := loadAPI(driverLibrary)
+func (in installation) cards() ([]gpu.Card, error) {
+	a, err := loadAPI(in.driver)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +65,7 @@ func cardsFrom(driverLibrary, managementLibrary string) ([]gpu.Card, error) {
 	}
 	cards := make([]gpu.Card, count)
 	for ordinal := range cards {
-		cards[ordinal] = describe(c, ordinal, version)
+		cards[ordinal] = in.describe(c, ordinal, version)
 	}
 	if c.err != nil {
 		return nil, c.err
@@ -63,7 +74,7 @@ func cardsFrom(driverLibrary, managementLibrary string) ([]gpu.Card, error) {
 	for i := range cards {
 		cards[i].Index = i
 	}
-	askManagement(managementLibrary, cards)
+	askManagement(in.management, cards)
 	if cards = slices.DeleteFunc(cards, func(c gpu.Card) bool { return c.Tiers == nil }); len(cards) == 0 {
 		return nil, errors.New("the CUDA kernels need a Turing (RTX 20) or newer card")
 	}
@@ -71,7 +82,7 @@ func cardsFrom(driverLibrary, managementLibrary string) ([]gpu.Card, error) {
 }
 
 // describe leaves a card that is too old without tiers.
-func describe(c *calls, ordinal int, version int32) gpu.Card {
+func (in installation) describe(c *calls, ordinal int, version int32) gpu.Card {
 	d := &device{api: c.api}
 	c.call("cuDeviceGet", uintptr(unsafe.Pointer(&d.handle)), uintptr(ordinal))
 	attribute := func(which uintptr) int {
@@ -80,6 +91,9 @@ func describe(c *calls, ordinal int, version int32) gpu.Card {
 		return int(value)
 	}
 	d.capability = 10*attribute(attributeMajor) + attribute(attributeMinor)
+	if in.newest != 0 {
+		d.capability = min(d.capability, in.newest)
+	}
 	d.multiprocessors, d.sharedBytes = attribute(attributeMultiprocessors), attribute(attributeSharedBytesOptIn)
 	var name [256]byte
 	var uuid [16]byte

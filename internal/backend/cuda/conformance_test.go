@@ -31,7 +31,9 @@ func realCards(t testing.TB) []gpu.Card {
 func testTiers(t *testing.T, card gpu.Card, slow bool) {
 	for _, tier := range card.Tiers {
 		t.Run(string(tier), func(t *testing.T) {
-			subject := conformance.Subject{Backend: open(t, card, tier, gpu.Options{}), Half: tier != gpu.FP32, Slow: slow}
+			// Untuned, the fastest tier would take the same kernels as the next.
+			options := gpu.Options{Kernel: "conv3_32x16x32_warp8x32_half/2"}
+			subject := conformance.Subject{Backend: open(t, card, tier, options), Half: tier != gpu.FP32, Slow: slow}
 			conformance.Run(t, subject)
 			conformance.Models(t, subject)
 		})
@@ -88,16 +90,31 @@ func TestEmulatedTuring(t *testing.T) {
 	conformance.Convolutions(t, conformance.Subject{Backend: open(t, card, gpu.Tensor, gpu.Options{}), Half: true})
 }
 
-func TestHardwareTiers(t *testing.T) {
-	for _, card := range realCards(t) {
-		t.Run(card.Name, func(t *testing.T) { testTiers(t, card, false) })
+// onHardware also gives each card the kernels of older generations, whose PTX it can run.
+func onHardware(t *testing.T, test func(*testing.T, gpu.Card)) {
+	realCards(t)
+	for name, newest := range map[string]int{"own": 0, "ampere": ampere.capability, "turing": turing.capability} {
+		libraries := system()
+		libraries.newest = newest
+		cards, err := libraries.cards()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, card := range cards {
+			t.Run(card.Name+" as "+name, func(t *testing.T) {
+				t.Parallel()
+				test(t, card)
+			})
+		}
 	}
 }
 
+func TestHardwareTiers(t *testing.T) {
+	onHardware(t, func(t *testing.T, card gpu.Card) { testTiers(t, card, false) })
+}
+
 func TestHardwareVariants(t *testing.T) {
-	for _, card := range realCards(t) {
-		t.Run(card.Name, func(t *testing.T) { testVariants(t, card, "conv", true) })
-	}
+	onHardware(t, func(t *testing.T, card gpu.Card) { testVariants(t, card, "conv", true) })
 }
 
 // BenchmarkKernels prints every variant's speed on the layers of ESRGAN, Compact and SPAN.

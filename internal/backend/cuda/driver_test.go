@@ -24,7 +24,7 @@ func TestCardsAreNumberedAsByNvidiaSMI(t *testing.T) {
 		{"with a card hidden from CUDA", s.path, []int{1, 2}, 5 << 30},
 		{"without NVML", "libabsent.so", []int{0, 1}, 7 << 30},
 	} {
-		cards, err := cardsFrom(s.path, c.management)
+		cards, err := installation{driver: s.path, management: c.management}.cards()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -40,7 +40,7 @@ func TestReasonsForNoCard(t *testing.T) {
 	s, _ := emulate(t, ampere)
 	expect := func(library, want string) {
 		t.Helper()
-		if cards, err := cardsFrom(library, library); err == nil || !strings.Contains(err.Error(), want) {
+		if cards, err := (installation{driver: library}).cards(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %d cards and error %v, want %q", len(cards), err, want)
 		}
 	}

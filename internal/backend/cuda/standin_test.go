@@ -78,7 +78,7 @@ func emulate(t *testing.T, kind cardKind) (standIn, gpu.Card) {
 			t.Errorf("%d driver objects were not released", live)
 		}
 	})
-	cards, err := cardsFrom(s.path, s.path)
+	cards, err := installation{driver: s.path, management: s.path}.cards()
 	if err != nil {
 		t.Fatal(err)
 	}
