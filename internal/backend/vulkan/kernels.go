@@ -165,14 +165,14 @@ func (d *driver) matrixKernels(resultPlanes int) []convKernel {
 func matrixTilings(outputs int) (prefetching, waiting []tiling) {
 	switch {
 	case outputs <= 16: // bound by memory
-		return []tiling{{4, outputs, 2, 4, 1}}, []tiling{{4, outputs, 1, 4, 1}}
+		return []tiling{{4, outputs, 2, 4, 1}}, []tiling{{4, outputs, 1, 4, 1}, {8, outputs, 2, 2, 1}}
 	case outputs <= 32:
 		return []tiling{{4, outputs, 1, 4, 1}, {8, outputs, 2, 2, 1}},
-			[]tiling{{4, outputs, 2, 4, 1}, {8, outputs, 2, 2, 1}}
+			[]tiling{{4, outputs, 1, 4, 1}, {8, outputs, 2, 2, 1}}
 	case outputs <= 48:
-		return []tiling{{4, outputs, 1, 4, 1}, {8, 16, 1, 2, 3}}, []tiling{{4, outputs, 1, 4, 1}}
+		return []tiling{{4, outputs, 1, 4, 1}}, []tiling{{4, outputs, 1, 4, 1}, {8, 16, 1, 2, 3}}
 	default:
 		return []tiling{{4, 32, 1, 2, 2}, {8, 32, 1, 2, 2}, {8, 32, 2, 2, 2}},
-			[]tiling{{4, 32, 1, 4, 2}, {8, 32, 1, 2, 2}}
+			[]tiling{{8, 32, 1, 2, 2}}
 	}
 }
