@@ -17,7 +17,7 @@ demo: ffmpeg build
 test: ffmpeg
 	go test -timeout 30m ./...
 
-# Large models on the emulated GPUs, every kernel variant, and the newest ffmpeg.
+# Large models on the emulated GPUs, every kernel variant, the newest ffmpeg, and Wine if it is installed.
 test-full: ffmpeg tools
 	tools/install.sh ffmpeg
 	$(WITH_TOOLS) UPRES_TEST_FULL=1 go test -timeout 90m ./...

@@ -6,4 +6,4 @@ export LD_LIBRARY_PATH=$tools/vulkan-libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PA
 export VK_DRIVER_FILES=$tools/dev/share/vulkan/icd.d/lvp_icd.x86_64.json
 export VK_LAYER_PATH=$tools/dev/share/vulkan/explicit_layer.d
 export CPATH=$tools/vulkan-headers
-export UPRES_REQUIRE=ffmpeg,vulkan,cuda-standin,ptxas
+export UPRES_REQUIRE=vulkan,cuda-standin,ptxas
