@@ -28,7 +28,7 @@ func main() {
 
 func generate() error {
 	if version, err := exec.Command(compiler, "--version").Output(); err != nil || !bytes.Contains(version, []byte(release)) {
-		return fmt.Errorf("nvcc must be %s as in `make generate` (found %q, error %v)", release, version, err)
+		return fmt.Errorf("nvcc must be %s as in `make generate` (found %q, error %w)", release, version, err)
 	}
 	folder, err := os.MkdirTemp("", "ptx")
 	if err != nil {
