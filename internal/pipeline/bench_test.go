@@ -15,6 +15,11 @@ import (
 // join, around a simulated device. "%-of-limit" compares the whole with the slower of the
 // device and the encoder alone; the target is 90. Run it with -benchtime 1x.
 func BenchmarkKeepsUp(b *testing.B) {
+	b.Run("default", func(b *testing.B) { keepsUp(b, media.Codec{}) })
+	b.Run("ultrafast", func(b *testing.B) { keepsUp(b, media.Codec{Extra: []string{"-preset", "ultrafast"}}) })
+}
+
+func keepsUp(b *testing.B, codec media.Codec) {
 	const frames = 481
 	ctx, folder := b.Context(), b.TempDir()
 	input, segment := filepath.Join(folder, "in.mp4"), filepath.Join(folder, "segment")
@@ -39,7 +44,7 @@ func BenchmarkKeepsUp(b *testing.B) {
 	must(err)
 	g, err := target.Resolve(source.Clip.Size(), frame.Square, 4, 2)
 	must(err)
-	encoding := media.Codec{Extra: []string{"-preset", "ultrafast"}}.Plan(source.Clip, source.Colour, g, media.Containers[".mp4"])
+	encoding := codec.Plan(source.Clip, source.Colour, g, media.Containers[".mp4"])
 	mux, err := tools.PlanMux(ctx, encoding, source, segment, func(string) {})
 	must(err)
 
