@@ -13,7 +13,7 @@ import (
 // Such a chain runs as one stage that transforms each map once: its layers pass over the
 // same grid, each a little behind the last, and keep what they gather in rings.
 const (
-	denseGroups = 3 // in a block; at most minGroups
+	denseGroups = 4 // in a block; at most minGroups
 	// slabWidth bounds the rings, whatever the frame. Wider areas are cut into slabs.
 	slabWidth = 512
 )
